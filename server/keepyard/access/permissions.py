@@ -1,0 +1,88 @@
+"""Which vaults a caller reaches, and in what role. A vault's record comes from here or not at all."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from keepyard.access.caller import Caller
+from keepyard.access.names import PERSONAL, split_vault_name
+from keepyard.db import vaults
+from keepyard.db.engine import Connection
+from keepyard.db.vaults import Role, VaultRecord
+from keepyard.errors import Forbidden, Invalid, NotFound, quoted
+from keepyard.paths import is_under
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """Proof that a caller may read a vault."""
+
+    caller: Caller
+    record: VaultRecord
+    role: Role
+    """The user's role. The token may narrow it further, which `require` checks."""
+
+    def require(self, role: Role) -> None:
+        name = self.record.full_name
+        if self.role < role:
+            raise Forbidden(
+                f"You are a {self.role} of {name}, and this needs the {role} role.", "Ask one of its admins."
+            )
+        if role is Role.WRITER and self.caller.read_only:
+            raise Forbidden("This token is read-only.", "Use a token that may write.")
+        if role is Role.WRITER and self.record.archived_at:
+            raise Forbidden(f"The vault {name} is archived, so it can only be read.", "Ask one of its admins.")
+
+    def require_write(self, paths: Iterable[str]) -> None:
+        self.require(Role.WRITER)
+        folders = self.caller.token.folders if self.caller.token else []
+        for path in paths if folders else ():
+            if not any(is_under(path, folder) for folder in folders):
+                allowed = ", ".join(quoted(f"{folder}/") for folder in folders)
+                raise Forbidden(f"This token may not change {quoted(path)}.", f"Write under {allowed}.")
+
+
+def reachable(connection: Connection, caller: Caller) -> list[Access]:
+    """Every vault that the caller may read, by name."""
+    if caller.user is None:
+        return [Access(caller, record, Role.ADMIN) for record in vaults.every(connection)]
+    return _within_token(caller, vaults.granted(connection, caller.user.id))
+
+
+def reach(connection: Connection, caller: Caller, name: str | None) -> Access:
+    """The named vault, or the caller's default. One that they may not read fails exactly as an absent one does."""
+    if caller.user is None:
+        if not name:
+            raise Invalid("No vault was named.", "Give one as owner/name.")
+        record = vaults.named(connection, *split_vault_name(name))
+        found = [Access(caller, record, Role.ADMIN)] if record else []
+    elif not name and caller.token and caller.token.vault_ids:
+        found = _within_token(caller, vaults.granted(connection, caller.user.id, vault_id=caller.token.vault_ids[0]))
+    else:
+        full_name = name if name and "/" in name else f"{caller.user.name}/{name or PERSONAL}"
+        found = _within_token(caller, vaults.granted(connection, caller.user.id, name=split_vault_name(full_name)))
+    if found:
+        return found[0]
+    remedy = "See `keepyard vault list`." if caller.is_shell else "Pass one of the names that list_vaults gives."
+    if name:
+        raise NotFound(f"There is no vault {quoted(name)} that you can read.", remedy)
+    raise NotFound("Your default vault is gone, or you can no longer read it.", remedy)
+
+
+def reach_id(connection: Connection, caller: Caller, vault_id: str) -> Access | None:
+    """The vault that another record points to, if the caller may read it."""
+    if caller.user is None:
+        record = vaults.with_id(connection, vault_id)
+        return Access(caller, record, Role.ADMIN) if record else None
+    return next(iter(_within_token(caller, vaults.granted(connection, caller.user.id, vault_id=vault_id))), None)
+
+
+def is_default(access: Access) -> bool:
+    caller, record = access.caller, access.record
+    if caller.token and caller.token.vault_ids:
+        return record.id == caller.token.vault_ids[0]
+    return (record.owner_id, record.name) == (caller.user_id, PERSONAL)
+
+
+def _within_token(caller: Caller, granted: list[tuple[VaultRecord, Role]]) -> list[Access]:
+    only = caller.token.vault_ids if caller.token else []
+    return [Access(caller, record, role) for record, role in granted if not only or record.id in only]

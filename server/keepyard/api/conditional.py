@@ -1,0 +1,75 @@
+"""Routes whose resource has a hash: it is their ETag, and `If-Match` is another way to give `baseHash`."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.api.route import Route, run
+from keepyard.errors import Conflict, Invalid
+from keepyard.formats.text import decode
+from keepyard.http.replies import json_response
+from keepyard.http.requests import AnyRequest, json_object
+
+MARKDOWN = "text/markdown"
+
+
+def _header(name: str, description: str) -> dict[str, Any]:
+    return {"name": name, "in": "header", "description": description, "schema": {"type": "string"}}
+
+
+READ = {
+    "parameters": [_header("If-None-Match", "An ETag that you hold. The reply is 304 if it is current.")],
+    "responses": {"200": {"content": {MARKDOWN: {"schema": {"type": "string"}}}}, "304": {"description": "Unchanged."}},
+}
+GUARDED = {"parameters": [_header("If-Match", "The ETag that you read, in place of baseHash. If stale: 412.")]}
+WRITE = GUARDED | {"requestBody": {"content": {MARKDOWN: {"schema": {"type": "string"}}}}}
+
+
+def entity_tags(request: AnyRequest, name: str) -> list[str]:
+    # A proxy that compresses the reply marks its tag as weak; the hash inside is still the file's.
+    return [
+        tag.strip().removeprefix("W/").strip('"') for tag in request.headers.get(name, "").split(",") if tag.strip()
+    ]
+
+
+def tagged(result: Any) -> dict[str, str]:
+    digest = getattr(result, "hash", None)
+    return {"etag": f'"{digest}"', "cache-control": "private, no-cache"} if digest else {}
+
+
+async def serve_read(row: Route, request: AnyRequest) -> Response[Any]:
+    result = await run(row, request, lambda _: row.given(request))
+    headers = tagged(result) | {"vary": "Accept"}
+    if {"*", getattr(result, "hash", None)} & set(entity_tags(request, "if-none-match")):
+        return Response(b"", status_code=304, headers=headers)
+    if request.accept.best_match(["application/json", MARKDOWN]) == MARKDOWN and hasattr(result, "content"):
+        return Response(result.content.encode(), media_type=MARKDOWN, headers=headers)
+    return row.reply(result, headers)
+
+
+async def serve_write(row: Route, request: AnyRequest) -> Response[Any]:
+    matches = entity_tags(request, "if-match")
+
+    def given(body: bytes) -> dict[str, Any]:
+        is_text = row.method == "PUT" and request.content_type[0] in (MARKDOWN, "text/plain")
+        return with_base_hash(
+            row.given(request, {"content": decode(body).text} if is_text else json_object(body)), matches
+        )
+
+    try:
+        result = await run(row, request, given)
+    except Conflict as conflict:
+        if "hash" not in conflict.details or not (matches or "if-none-match" in request.headers):
+            raise
+        return json_response(conflict.body() | {"code": 412}, 412)
+    return row.reply(result, tagged(result))
+
+
+def with_base_hash(given: dict[str, Any], matches: list[str]) -> dict[str, Any]:
+    if not matches:
+        return given
+    if len(matches) > 1 or matches == ["*"] or given.get("baseHash") not in (None, matches[0]):
+        raise Invalid(
+            "If-Match must name exactly one version, and agree with any baseHash.", "Send the ETag that you read."
+        )
+    return given | {"baseHash": matches[0]}

@@ -1,0 +1,90 @@
+"""One row of the route table, and how a request to it becomes a call."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal, get_origin
+
+from litestar import Response, route
+from litestar.handlers import HTTPRouteHandler
+
+from keepyard.errors import Invalid, quoted
+from keepyard.http.replies import json_response
+from keepyard.http.requests import AnyRequest, bearer, in_thread, json_object, read_body, token_context
+from keepyard.operations.call import call
+from keepyard.operations.registry import Operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import Result
+
+PREFIX = "/api/v1"
+VAULT = "/vaults/{owner}/{name}"
+"""The start of a route that acts on a vault. Its two parts become the `vault` argument."""
+PAGE = {"limit": 1000}
+
+Serve = Callable[["Route", AnyRequest], Awaitable[Response[Any]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """Arguments come from the path, the query string and, for a method that has one, the JSON body."""
+
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+    path: str
+    """Below the prefix. Each `{name}` is an argument's wire name; a final `{path}` may hold slashes."""
+    operation: Operation[Any, Any]
+    status: int = 200
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    serve: Serve | None = None
+    """For a route that is more than JSON in and JSON out."""
+    openapi: Mapping[str, Any] = field(default_factory=dict)
+    """Merged into the route's generated description."""
+
+    @property
+    def has_body(self) -> bool:
+        return self.method in ("POST", "PUT", "PATCH")
+
+    @property
+    def placeholders(self) -> list[str]:
+        return re.findall(r"\{(\w+)\}", self.path)
+
+    def handler(self) -> HTTPRouteHandler:
+        async def handle(request: AnyRequest) -> Response[Any]:
+            return await (self.serve or serve_json)(self, request)
+
+        pattern = re.sub(r"\{(\w+)\}", r"{\1:str}", self.path).replace("{path:str}", "{path:path}")
+        return route(PREFIX + pattern, http_method=self.method, status_code=200, request_max_body_size=None)(handle)
+
+    def given(self, request: AnyRequest, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        fields = {each.alias or name: each for name, each in self.operation.arguments.model_fields.items()}
+        query = {
+            key: values if key in fields and get_origin(fields[key].annotation) is list else values[-1]
+            for key, values in request.query_params.dict().items()
+        }
+        located = {key: str(value).removeprefix("/") for key, value in request.path_params.items()}
+        if self.path.startswith(VAULT):
+            located["vault"] = f"{located.pop('owner')}/{located.pop('name')}"
+        given = {**self.defaults, **query, **(body or {})}
+        if clash := next((key for key, value in located.items() if given.get(key, value) != value), None):
+            raise Invalid(f"{quoted(clash)} is given in the URL's path and again, differently.", "Give it once.")
+        return given | located
+
+    def reply(self, result: Result, headers: dict[str, str] | None = None) -> Response[Any]:
+        return json_response(result.wire(), result.http_status or self.status, headers)
+
+
+def rest_context(request: AnyRequest) -> Context:
+    return token_context(request.scope, "rest", bearer(request.scope), request.headers.get("user-agent"))
+
+
+async def run(row: Route, request: AnyRequest, given: Callable[[bytes], Mapping[str, Any]]) -> Any:
+    """Authenticate, then read the body, then call the route's operation with `given(body)`."""
+    if not row.has_body:
+        return await in_thread(lambda: call(rest_context(request), row.operation, given(b"")))
+    context = await in_thread(partial(rest_context, request))
+    body = await read_body(request)
+    return await in_thread(lambda: call(context, row.operation, given(body)))
+
+
+async def serve_json(row: Route, request: AnyRequest) -> Response[Any]:
+    return row.reply(await run(row, request, lambda body: row.given(request, json_object(body))))

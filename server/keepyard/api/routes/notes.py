@@ -1,0 +1,25 @@
+"""Notes, and what is derived from them."""
+
+from keepyard.api import conditional
+from keepyard.api.conditional import serve_read, serve_write
+from keepyard.api.route import PAGE, VAULT, Route
+from keepyard.operations.notes.capture import capture
+from keepyard.operations.notes.listing import get_backlinks, list_notes, list_tags
+from keepyard.operations.notes.reading import read_note
+from keepyard.operations.notes.remember import remember
+from keepyard.operations.notes.tasks import list_tasks
+from keepyard.operations.notes.writing import delete_note, write_note
+
+NOTE = VAULT + "/notes/{path}"
+
+ROUTES = [
+    Route("GET", f"{VAULT}/notes", list_notes, defaults=PAGE),
+    Route("GET", NOTE, read_note, serve=serve_read, openapi=conditional.READ),
+    Route("PUT", NOTE, write_note, serve=serve_write, openapi=conditional.WRITE),
+    Route("DELETE", NOTE, delete_note, serve=serve_write, openapi=conditional.GUARDED),
+    Route("GET", VAULT + "/backlinks/{path}", get_backlinks, defaults=PAGE),
+    Route("GET", f"{VAULT}/tags", list_tags, defaults=PAGE),
+    Route("GET", f"{VAULT}/tasks", list_tasks, defaults=PAGE),
+    Route("POST", f"{VAULT}/captures", capture),
+    Route("POST", f"{VAULT}/memories", remember, serve=serve_write, openapi=conditional.GUARDED),
+]

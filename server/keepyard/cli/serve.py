@@ -1,0 +1,84 @@
+"""`keepyard serve`."""
+
+import json
+import socket
+from contextlib import closing
+from functools import partial
+
+import click
+
+from keepyard.cli import root
+from keepyard.errors import Invalid
+from keepyard.operations.admin.first_start import FirstAdmin, create_first_admin
+from keepyard.operations.services import Services
+from keepyard.settings import Settings
+
+_SHUTDOWN_SECONDS = 25
+
+
+@root.keepyard.command()
+@click.option("--host", help="The address to listen on. Default: 127.0.0.1.")
+@click.option("--port", type=int, metavar="N", help="Default: 8420.")
+@click.option("--workers", type=int, metavar="N", help="How many processes. Default: 1.")
+def serve(**flags: object) -> None:
+    """Run the server. The first start creates an admin, and prints their password and a token once."""
+    import uvicorn
+    from uvicorn.supervisors import Multiprocess
+
+    from keepyard.app import create_app
+
+    settings = root.settings(**flags)
+    # Listening comes first, so that a busy port never costs the one showing of the first token.
+    listener = _listen(settings)
+    settings = settings.model_copy(update={"port": listener.getsockname()[1]})
+    with closing(Services(settings)) as services:
+        click.echo(_welcome(settings, create_first_admin(services)))
+    config = uvicorn.Config(
+        partial(create_app, settings),
+        factory=True,
+        workers=settings.workers,
+        lifespan="on",
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        timeout_worker_healthcheck=60,
+    )
+    if settings.workers > 1:
+        Multiprocess(config, sockets=[listener]).run()
+    else:
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        remedy = "Choose another with --host or --port."
+        raise Invalid(f"Cannot listen on {settings.host}, port {settings.port}: {reason}.", remedy) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _welcome(settings: Settings, admin: FirstAdmin | None) -> str:
+    base = settings.base_url
+    lines = [f"Keepyard is at {base}", f"  Data:     {settings.data}", f"  API:      {base}/api/v1/docs"]
+    if admin is None:
+        return "\n".join([*lines, f"  MCP URL:  {base}/mcp/<user>   (for a token: keepyard token create <user>)"])
+    url = f"{base}/mcp/{admin.name}"
+    client = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {admin.token}"}}
+    lines += [
+        f"  MCP URL:  {url}",
+        "",
+        f"Created the admin {admin.name} and the vault {admin.name}/personal. These are shown only once:",
+        f"  Token:    {admin.token}",
+        f"  Password: {admin.password}",
+        "",
+        "Paste this into your MCP client's configuration:",
+        json.dumps({"mcpServers": {"keepyard": client}}, indent=2),
+    ]
+    return "\n".join(lines)

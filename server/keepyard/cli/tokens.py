@@ -1,0 +1,39 @@
+"""`keepyard token`."""
+
+import click
+
+from keepyard.cli.output import json_option, say, show_rows
+from keepyard.cli.root import run, token
+from keepyard.operations.admin.tokens import create_token, list_tokens, revoke_token
+
+
+@token.command()
+@click.argument("user")
+@click.option("--vault", "vaults", multiple=True, metavar="OWNER/NAME", help="Only these; the first is the default.")
+@click.option("--read-only", is_flag=True, help="It cannot write.")
+@click.option("--folder", "folders", multiple=True, metavar="PREFIX", help="It writes only under these folders.")
+@click.option("--human", is_flag=True, help="It is a person's, not an agent's.")
+@click.option("--label", metavar="TEXT", help="Shown in history and the audit trail.")
+@click.option("--toolsets", default="", metavar="all|a,b", help="The MCP tools that it offers. Default: core.")
+@click.option("--compact-results", is_flag=True, help="Summarise every large result.")
+def create(toolsets: str, **options: object) -> None:
+    """Create a token for USER, and print it. It is not shown again."""
+    created = run(create_token, toolsets=toolsets.replace(",", " ").split(), **options)
+    click.echo(created.token)
+
+
+@token.command("list")
+@click.argument("user", required=False)
+@json_option
+def list_(user: str | None, as_json: bool) -> None:
+    """List tokens, everyone's or USER's."""
+    columns = ["id", "user", "label", "kind", "vaults", "readOnly", "expiresAt", "lastUsedAt", "revokedAt"]
+    show_rows(run(list_tokens, user=user).items, columns, as_json)
+
+
+@token.command()
+@click.argument("identifier", metavar="ID")
+def revoke(identifier: str) -> None:
+    """Revoke the token that `token list` shows as ID."""
+    revoked = run(revoke_token, id=identifier)
+    say(f"Revoked {revoked.id}, a token of {revoked.user}.")

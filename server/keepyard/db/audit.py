@@ -1,0 +1,108 @@
+"""The audit trail, and which files each audited commit touched. Triggers keep both tables append-only."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import JSON, Column, Connection, ForeignKey, Index, String, Table, Text, bindparam, insert, select
+
+from keepyard.db.schema import Moment, Serial, metadata
+
+# No foreign keys to users, tokens or vaults: a row outlives what it speaks of.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("at", Moment, nullable=False, index=True),
+    Column("action", String(64), nullable=False),
+    Column("outcome", String(8), nullable=False),
+    Column("actor", String(8), nullable=False),
+    Column("user_id", String(32)),
+    Column("user_name", String(64)),
+    Column("token_id", String(32)),
+    Column("token_label", Text),
+    Column("channel", String(8), nullable=False),
+    Column("client", Text),
+    Column("request_id", String(32), nullable=False),
+    Column("vault_id", String(32)),
+    Column("commit_id", String(40)),
+    Column("detail", JSON, nullable=False),
+    Index(None, "vault_id", "id"),
+    Index(None, "vault_id", "commit_id"),
+)
+
+audit_files = Table(
+    "audit_files",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("audit_id", ForeignKey("audit.id"), nullable=False, index=True),
+    Column("vault_id", String(32), nullable=False),
+    Column("path", Text, nullable=False),
+    Column("blob_before", String(40)),
+    Column("blob_after", String(40)),
+    Index(None, "vault_id", "path", "id"),
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """One audit row. It holds no note content and no secret."""
+
+    at: datetime
+    action: str
+    outcome: str = "ok"
+    actor: str
+    """`agent` or `human`."""
+    user_id: str | None
+    user_name: str | None
+    token_id: str | None
+    token_label: str | None
+    channel: str
+    client: str | None
+    request_id: str
+    vault_id: str | None = None
+    commit_id: str | None = None
+    detail: dict[str, Any] = field(default_factory=dict)
+
+    def values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+
+class FileChange(NamedTuple):
+    path: str
+    blob_before: str | None
+    blob_after: str | None
+
+
+_EVENT_COLUMNS = [audit.c[name] for name in Event.__dataclass_fields__]
+_ADD, _ADD_FILE = insert(audit).returning(audit.c.id), insert(audit_files)
+_WRITES = (
+    select(audit_files.c.blob_before, audit_files.c.blob_after, *_EVENT_COLUMNS)
+    .join_from(audit_files, audit)
+    .where(audit_files.c.vault_id == bindparam("vault"), audit_files.c.path == bindparam("path"))
+    .order_by(audit_files.c.id.desc())
+    .limit(bindparam("limit"))
+)
+
+
+def add(connection: Connection, event: Event, files: Iterable[FileChange] = ()) -> None:
+    audit_id = connection.execute(_ADD, event.values()).scalar_one()
+    if rows := [{"audit_id": audit_id, "vault_id": event.vault_id, **file._asdict()} for file in files]:
+        connection.execute(_ADD_FILE, rows)
+
+
+def has_commit(connection: Connection, vault_id: str, commit: str, request_id: str) -> bool:
+    query = select(audit.c.id).where(
+        audit.c.vault_id == vault_id, audit.c.commit_id == commit, audit.c.request_id == request_id
+    )
+    return connection.scalar(query.limit(1)) is not None
+
+
+def writes_to(connection: Connection, vault_id: str, path: str, limit: int) -> list[tuple[FileChange, Event]]:
+    """The recorded changes of one path, newest first."""
+    rows = connection.execute(_WRITES, {"vault": vault_id, "path": path, "limit": limit})
+    return [
+        (FileChange(path, before, after), Event(**dict(zip(Event.__dataclass_fields__, rest, strict=True))))
+        for before, after, *rest in rows
+    ]

@@ -1,0 +1,112 @@
+"""The connection to the records, on Postgres or SQLite."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from keepyard.durable import private_folder
+from keepyard.errors import Conflict, Invalid, Unavailable, disk_full
+from keepyard.settings import Settings
+
+__all__ = ["Connection", "Database", "Duplicate"]
+
+_URL_REMEDY = "Set KEEPYARD_DATABASE_URL to a URL such as postgresql://keepyard:password@host/keepyard, or unset it."
+
+
+class Duplicate(Conflict):
+    """A row clashed with a constraint, usually because another request got there first."""
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        """The SQLite file, or None on Postgres."""
+        self.engine = _sqlite(url, self.file) if self.file else _postgres(url)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Database":
+        if settings.database_url is None:
+            return cls(URL.create("sqlite", database=str(settings.data / "keepyard.db")))
+        try:
+            url = make_url(settings.database_url.get_secret_value())
+        except (exc.ArgumentError, ValueError):
+            raise Invalid("The database URL is malformed.", _URL_REMEDY) from None
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return cls(url.set(drivername="postgresql+psycopg"))
+        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+            return cls(url.set(drivername="sqlite"))
+        raise Invalid("The database URL names neither Postgres nor a SQLite file.", _URL_REMEDY)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each statement stands alone."""
+        with _translated(), self.engine.connect() as connection:
+            yield connection
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """One transaction, committed durably when the block ends. Never wait for a vault's lock inside it."""
+        return self._transaction("BEGIN IMMEDIATE" if self.file else "BEGIN")
+
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """A connection on which every read sees the same moment."""
+        return self._transaction("BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        # The drivers are in autocommit, which spares plain reads two round trips. Both still end an explicit BEGIN.
+        with self.read() as connection, connection.begin():
+            connection.exec_driver_sql(begin)
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _sqlite(url: URL, file: Path) -> Engine:
+    private_folder(file.parent)
+    # Closing any descriptor of a file drops this process's locks on it, so an existing one is left alone.
+    if not file.exists():
+        # SQLite gives its sidecar files the mode of this one.
+        os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
+    arguments = {"timeout": 30, "isolation_level": None}
+    engine = create_engine(url, connect_args=arguments, pool_size=8, max_overflow=-1, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: Any) -> None:
+        for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres(url: URL) -> Engine:
+    return create_engine(
+        url,
+        connect_args={"autocommit": True, "connect_timeout": 5},
+        pool_size=8,
+        max_overflow=8,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except exc.IntegrityError as error:
+        raise Duplicate("That clashes with a record that exists, or has just changed.", "Look again.") from error
+    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        cause = getattr(error, "orig", None)
+        name = getattr(cause, "sqlite_errorname", "")
+        if name == "SQLITE_ERROR":
+            raise
+        if name == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
+            raise disk_full() from error
+        raise Unavailable(
+            "The database is not answering.", "Try again shortly. If this lasts, the operator should check it."
+        ) from error

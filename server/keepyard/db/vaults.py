@@ -1,0 +1,131 @@
+"""Vaults, and the grants that give roles on them."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    ForeignKey,
+    String,
+    Table,
+    UniqueConstraint,
+    bindparam,
+    delete,
+    insert,
+    select,
+    union_all,
+)
+
+from keepyard.db.accounts import accounts, memberships
+from keepyard.db.schema import Moment, metadata
+
+vaults = Table(
+    "vaults",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("owner_id", ForeignKey("accounts.id"), nullable=False),
+    Column("name", String(64), nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("kind", String(8), nullable=False),
+    Column("archived_at", Moment),
+    Column("settings", JSON, nullable=False),
+    UniqueConstraint("owner_id", "name"),
+)
+
+grants = Table(
+    "grants",
+    metadata,
+    Column("vault_id", ForeignKey("vaults.id"), primary_key=True),
+    Column("account_id", ForeignKey("accounts.id"), primary_key=True, index=True),
+    Column("role", String(8), nullable=False),
+)
+
+
+class Role(IntEnum):
+    READER = 1
+    WRITER = 2
+    ADMIN = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class VaultRecord:
+    owner: str
+    id: str
+    owner_id: str
+    name: str
+    created_at: datetime
+    kind: str = "notes"
+    archived_at: datetime | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+
+_RECORDS = select(accounts.c.name, vaults).join_from(vaults, accounts).order_by(accounts.c.name, vaults.c.name)
+_SELF_AND_TEAMS = union_all(
+    select(bindparam("user", type_=String)),
+    select(memberships.c.team_id).where(memberships.c.user_id == bindparam("user")),
+)
+_GRANTED = (
+    _RECORDS.add_columns(grants.c.role)
+    .join(grants, grants.c.vault_id == vaults.c.id)
+    .where(grants.c.account_id.in_(_SELF_AND_TEAMS))
+)
+_IS_NAMED = (accounts.c.name == bindparam("owner")) & (vaults.c.name == bindparam("name"))
+_GRANTED_BY_NAME = _GRANTED.where(_IS_NAMED)
+_GRANTED_BY_ID = _GRANTED.where(vaults.c.id == bindparam("id"))
+
+
+def add(connection: Connection, vault: VaultRecord) -> None:
+    connection.execute(insert(vaults), {column.name: getattr(vault, column.name) for column in vaults.c})
+
+
+def every(connection: Connection) -> list[VaultRecord]:
+    return [VaultRecord(*row) for row in connection.execute(_RECORDS)]
+
+
+def named(connection: Connection, owner: str, name: str) -> VaultRecord | None:
+    row = connection.execute(_RECORDS.where(_IS_NAMED), {"owner": owner, "name": name}).first()
+    return VaultRecord(*row) if row else None
+
+
+def with_id(connection: Connection, vault_id: str) -> VaultRecord | None:
+    row = connection.execute(_RECORDS.where(vaults.c.id == vault_id)).first()
+    return VaultRecord(*row) if row else None
+
+
+def granted(
+    connection: Connection, user_id: str, *, name: tuple[str, str] | None = None, vault_id: str | None = None
+) -> list[tuple[VaultRecord, Role]]:
+    """The vaults on which a user has a role, directly or through a team, each with the highest such role."""
+    query, values = _GRANTED, {"user": user_id}
+    if name:
+        query, values = _GRANTED_BY_NAME, values | {"owner": name[0], "name": name[1]}
+    elif vault_id:
+        query, values = _GRANTED_BY_ID, values | {"id": vault_id}
+    best: dict[str, tuple[VaultRecord, Role]] = {}
+    for *columns, role_name in connection.execute(query, values):
+        vault, role = VaultRecord(*columns), Role[role_name.upper()]
+        if vault.id not in best or role > best[vault.id][1]:
+            best[vault.id] = vault, role
+    return list(best.values())
+
+
+def set_grant(connection: Connection, vault_id: str, account_id: str, role: Role | None) -> None:
+    connection.execute(delete(grants).where(grants.c.vault_id == vault_id, grants.c.account_id == account_id))
+    if role:
+        connection.execute(insert(grants), {"vault_id": vault_id, "account_id": account_id, "role": str(role)})
+
+
+def has_admin(connection: Connection, vault_id: str) -> bool:
+    query = select(grants.c.role).where(grants.c.vault_id == vault_id, grants.c.role == str(Role.ADMIN))
+    return connection.scalar(query.limit(1)) is not None

@@ -1,0 +1,188 @@
+"""Finds the links, tags and headings in markdown, and where they are."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import unquote
+
+import pyromark
+
+from keepyard.formats.text import with_line_feeds
+
+OPTIONS = (
+    pyromark.Options.ENABLE_TABLES
+    | pyromark.Options.ENABLE_FOOTNOTES
+    | pyromark.Options.ENABLE_STRIKETHROUGH
+    | pyromark.Options.ENABLE_TASKLISTS
+    | pyromark.Options.ENABLE_MATH
+)
+
+# Single brackets may stand inside a link, as in [[Plan [v2] notes]].
+_WIKILINK = re.compile(r"\[\[((?:[^\[\]\n\0]|\[[^\[\]\n\0]*+\])++)\]\]")
+_TAG_BODY = r"[^\s\0-,.:-@\[-^`{-\xbf\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u3000-\u3004\u3008-\u3020\uff01-\uff0f\uff1a-\uff20]+"  # noqa: E501
+_TAG = re.compile(f"#(?<![^\\s*~>|（，。、；]#)({_TAG_BODY})")
+_WHOLE_TAG = re.compile(_TAG_BODY)
+_HTML_CODE = re.compile(r"<(pre|code|script|style)\b.*?(?:</\1\s*>|\Z)", re.I | re.S)
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?! )|//", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    target: str
+    """The file as it was written, without its anchor. Empty for a link within the same note."""
+    anchor: str
+    """A heading, or a block id with its `^`."""
+    label: str
+    kind: Literal["wiki", "markdown"]
+    embed: bool
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    level: int
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Markdown:
+    """Offsets count characters from the start of the note."""
+
+    links: list[Link]
+    tags: list[str]
+    headings: list[Heading]
+    code: list[tuple[int, int]]
+
+
+def scan(text: str, start: int = 0) -> Markdown:
+    """Scan `text` from `start`, which is where a note's frontmatter ends."""
+    body = with_line_feeds(text[start:])
+    code, not_prose, html, headings, links = _structure(body)
+    for begin, end in html:
+        code += [(begin + found.start(), begin + found.end()) for found in _HTML_CODE.finditer(body[begin:end])]
+    visible = _masked(body, code)
+    wikilinks = wikilinks_in(visible, start)
+    # `[[a]](b)` is a wikilink followed by text, though CommonMark sees one link.
+    wiki_starts = {link.start for link in wikilinks}
+    found_links = [
+        link
+        for begin, end, destination, embed in links
+        if start + begin not in wiki_starts and (link := _file_link(destination, embed, start + begin, start + end))
+    ]
+    tags = []
+    if "#" in visible:
+        hidden = not_prose + html + [(link.start - start, link.end - start) for link in wikilinks]
+        tags = [tag for found in _TAG.finditer(_masked(visible, hidden)) if (tag := clean_tag(found[1]))]
+    return Markdown(
+        sorted(wikilinks + found_links, key=lambda link: link.start),
+        tags,
+        [Heading(level, title, start + begin, start + end) for begin, end, level, title in headings],
+        sorted((start + begin, start + end) for begin, end in code),
+    )
+
+
+def wikilinks_in(text: str, offset: int = 0) -> list[Link]:
+    links = []
+    for found in _WIKILINK.finditer(text):
+        begin = found.start()
+        escapes = 0
+        while begin > escapes and text[begin - escapes - 1] == "\\":
+            escapes += 1
+        if escapes % 2:
+            continue
+        embed = begin > 0 and text[begin - 1] == "!"
+        destination, _, label = found[1].partition("|")
+        target, anchor = _split_anchor(destination.removesuffix("\\"))
+        if target or anchor:
+            links.append(
+                Link(target, anchor, label.strip(), "wiki", embed, offset + begin - embed, offset + found.end())
+            )
+    return links
+
+
+def _split_anchor(destination: str) -> tuple[str, str]:
+    target, _, anchor = destination.partition("#")
+    if "^" in target:
+        target, _, block = target.partition("^")
+        anchor = f"^{block}"
+    return target.strip(), anchor.strip()
+
+
+def clean_tag(raw: str) -> str | None:
+    """The tag without its `#`, or None if `raw` is not one."""
+    tag = raw.strip().lstrip("#").strip("/")
+    return tag if _WHOLE_TAG.fullmatch(tag) and not tag.isdigit() else None
+
+
+def _file_link(destination: str, embed: bool, start: int, end: int) -> Link | None:
+    if not destination or _SCHEME.match(destination):
+        return None
+    target, _, anchor = destination.partition("#")
+    return Link(unquote(target).strip(), unquote(anchor), "", "markdown", embed, start, end)
+
+
+def _structure(body: str) -> tuple[list[Any], ...]:
+    """Spans of code, of other text that holds no tags, of HTML blocks, of headings and of markdown links."""
+    code: list[Any] = []
+    not_prose: list[Any] = []
+    html: list[Any] = []
+    headings: list[Any] = []
+    links: list[Any] = []
+    words: list[str] | None = None
+    for event, span in pyromark.events_with_range(body, options=OPTIONS):
+        if not isinstance(event, dict):
+            if words is not None:
+                words.append(" ")
+            continue
+        ((kind, value),) = event.items()
+        detail: Any = value
+        if kind == "Text":
+            if words is not None:
+                words.append(detail)
+        elif kind == "Start":
+            place = span["start"], span["end"]
+            if detail == "HtmlBlock":
+                html.append(place)
+            elif isinstance(detail, str):
+                continue
+            elif "CodeBlock" in detail:
+                code.append(place)
+            elif "Heading" in detail:
+                words = []
+            elif link := detail.get("Link") or detail.get("Image"):
+                not_prose.append(place)
+                if link["link_type"] not in ("Autolink", "Email"):
+                    links.append((*place, link["dest_url"], "Image" in detail))
+        elif kind == "End":
+            if words is not None and isinstance(detail, dict) and "Heading" in detail:
+                headings.append((span["start"], span["end"], int(detail["Heading"][1]), "".join(words).strip()))
+                words = None
+        elif kind in ("Code", "InlineMath", "DisplayMath", "InlineHtml"):
+            (code if kind == "Code" else not_prose).append((span["start"], span["end"]))
+            if words is not None and kind != "InlineHtml":
+                words.append(detail)
+    groups = code, not_prose, html, headings, links
+    return groups if body.isascii() else _in_characters(body, groups)
+
+
+def _in_characters(text: str, groups: tuple[list[Any], ...]) -> tuple[list[Any], ...]:
+    """Turn the byte offsets that lead each item into character offsets."""
+    data = text.encode()
+    characters, previous = {0: 0}, 0
+    for offset in sorted({offset for group in groups for item in group for offset in item[:2]}):
+        characters[offset] = characters[previous] + len(data[previous:offset].decode())
+        previous = offset
+    return tuple([(characters[item[0]], characters[item[1]], *item[2:]) for item in group] for group in groups)
+
+
+def _masked(text: str, spans: list[tuple[int, int]]) -> str:
+    parts, position = [], 0
+    for begin, end in sorted(spans):
+        if end > position:
+            begin = max(begin, position)
+            parts += [text[position:begin], "\0" * (end - begin - 1), "\n" if text[end - 1] == "\n" else "\0"]
+            position = end
+    return "".join(parts) + text[position:]

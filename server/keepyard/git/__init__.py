@@ -1,0 +1,1 @@
+"""The only user of pygit2 and of the git program."""

@@ -1,0 +1,70 @@
+"""Runs the git program, for bulk work that would hold the interpreter's lock if pygit2 did it."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+from keepyard.errors import Unavailable
+
+_OPTIONS = {
+    "core.fsync": "committed,pack-metadata",
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.autocrlf": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+
+
+class GitFailed(Exception):
+    """Git exited with an error. Its words may hold server paths, so they are not for remote callers."""
+
+
+def git_command(*arguments: str) -> list[str]:
+    return ["git", *(part for name, value in _OPTIONS.items() for part in ("-c", f"{name}={value}")), *arguments]
+
+
+def git_environment(folder: Path, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """An environment in which git reads no one's personal configuration and takes every path literally."""
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "LC_ALL": "C",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_LITERAL_PATHSPECS": "1",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_CEILING_DIRECTORIES": str(folder.absolute().parent),
+        **(extra or {}),
+    }
+
+
+def git_missing() -> Unavailable:
+    return Unavailable("The git program is not installed on the server.", "Install git 2.36 or newer.")
+
+
+def run_git(
+    folder: Path,
+    *arguments: str,
+    stdin: bytes | IO[bytes] = b"",
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> bytes:
+    """Run git in `folder` and return its output."""
+    data, file = (stdin, None) if isinstance(stdin, bytes) else (None, stdin)
+    try:
+        done = subprocess.run(
+            git_command("-C", str(folder), *arguments),
+            input=data,
+            stdin=file,
+            capture_output=True,
+            env=git_environment(folder, env),
+            timeout=timeout,
+        )
+    except FileNotFoundError:
+        raise git_missing() from None
+    if done.returncode:
+        raise GitFailed(done.stderr.decode(errors="replace").strip())
+    return done.stdout

@@ -1,0 +1,229 @@
+"""One vault's git objects and branch. Ids are hexadecimal text, and paths are always literal."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import pygit2
+from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, RepositoryState
+
+from keepyard.git.command import run_git
+
+pygit2.settings.enable_fsync_gitdir(True)
+# A folder of a few thousand notes is one large tree, which libgit2 would otherwise inflate again for every lookup.
+pygit2.settings.cache_object_limit(ObjectType.TREE, 4 << 20)
+pygit2.settings.cache_max_size(8 << 20)
+pygit2.settings.enable_strict_hash_verification(False)
+
+FILE, EXECUTABLE, FOLDER = 0o100644, 0o100755, 0o040000
+_RAW_ENTRY = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.S)
+_UNSAFE_IN_SIGNATURE = re.compile(r"[<>\x00-\x1f]")
+_STALE_LOCK_SECONDS = 2
+_IN_PROCESS_BYTES = 1 << 20
+
+
+class Entry(NamedTuple):
+    """What a tree holds under one name."""
+
+    mode: int
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode & 0o170000 == 0o100000
+
+    @property
+    def is_folder(self) -> bool:
+        return self.mode == FOLDER
+
+
+class Delta(NamedTuple):
+    """One path that differs between two commits. A side is None where the path is absent or a folder."""
+
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+
+@dataclass(frozen=True, slots=True)
+class Authorship:
+    author: str
+    committer: str
+    email: str
+    at: datetime
+
+
+def blob_id(file: IO[bytes]) -> str:
+    """The id that git gives this open file's content."""
+    digest = hashlib.sha1(b"blob %d\0" % os.fstat(file.fileno()).st_size, usedforsecurity=False)
+    while chunk := file.read(1 << 18):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.raw = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)
+        """For other modules of the git layer only."""
+        self.git_dir = Path(self.raw.path)
+
+    def head(self) -> str | None:
+        """The branch's commit, read from disk each time. None before the first commit."""
+        try:
+            return str(self.raw.head.target)
+        except pygit2.GitError:
+            if self.raw.head_is_unborn:
+                return None
+            raise
+
+    def branch(self) -> str | None:
+        """The checked-out branch's full name, or None while someone's merge, rebase or detached HEAD is under way."""
+        target = self.raw.references["HEAD"].target
+        return target if isinstance(target, str) and self.raw.state() == RepositoryState.NONE else None
+
+    def has(self, identifier: str) -> bool:
+        return identifier in self.raw
+
+    def reaches(self, commit: str | None, ancestor: str) -> bool:
+        """Whether `ancestor` is `commit` or in its history."""
+        return commit == ancestor or bool(commit and self.has(ancestor) and self.raw.descendant_of(commit, ancestor))
+
+    def entry(self, commit: str | None, path: str) -> Entry | None:
+        found = self._find(commit, path)
+        return None if found is None else Entry(int(found.filemode or FOLDER), str(found.id))
+
+    def names(self, commit: str | None, folder: str) -> list[str]:
+        found = self._find(commit, folder)
+        return [os.fsdecode(item.raw_name or b"") for item in found] if isinstance(found, pygit2.Tree) else []
+
+    def read(self, blob: str) -> bytes:
+        return self.raw.odb.read(blob)[1]
+
+    def size(self, blob: str) -> int:
+        return self.raw.odb.read_header(blob)[1]
+
+    def ignores(self, path: str) -> bool:
+        return self.raw.path_is_ignored(path)
+
+    def tracks_modes(self) -> bool:
+        """False on a file system that has no executable bit."""
+        return "core.filemode" not in self.raw.config or self.raw.config.get_bool("core.filemode")
+
+    def diff(self, old: str | None, new: str | None) -> list[Delta]:
+        """What differs between two commits, at a cost that follows the change. None is the empty tree."""
+        return list(self._diff(self._tree_id(old), self._tree_id(new), ""))
+
+    def store(self, data: bytes) -> str:
+        if len(data) > _IN_PROCESS_BYTES:
+            return self.store_file(data)
+        return str(self.raw.create_blob(data))
+
+    def store_file(self, source: bytes | IO[bytes]) -> str:
+        return run_git(self.root, "hash-object", "-w", "--stdin", "--no-filters", stdin=source).decode().strip()
+
+    def commit(
+        self, parent: str | None, entries: Mapping[str, Entry | None], by: Authorship, message: str, *also: str
+    ) -> str:
+        """Write a commit that is `parent` with these paths set or removed, and `also` as further parents.
+
+        Only the trees along those paths are written, and no branch moves.
+        """
+        tree = self._with(self._find(parent, ""), entries) or self.raw.TreeBuilder().write()
+        author, committer = (
+            pygit2.Signature(name, _UNSAFE_IN_SIGNATURE.sub("", by.email), int(by.at.timestamp()), 0)
+            for name in (by.author, by.committer)
+        )
+        parents = [pygit2.Oid(hex=commit) for commit in (parent, *also) if commit]
+        return str(self.raw.create_commit(None, author, committer, message, tree, parents))
+
+    def move_branch(self, branch: str, old: str | None, new: str) -> bool:
+        """Point `branch` at `new` only if it is still at `old`."""
+        lock = self.git_dir / f"{branch}.lock"
+        while True:
+            try:
+                reference = self.raw.references.get(branch)
+                if (str(reference.target) if reference else None) != old:
+                    return False
+                if reference is None:
+                    self.raw.references.create(branch, new)
+                else:
+                    # libgit2 refuses unless the branch on disk still has the target that was read above.
+                    reference.set_target(new)
+                return True
+            except (OSError, pygit2.GitError, pygit2.AlreadyExistsError) as error:
+                if "lock" not in str(error) or "No space" in str(error) or not os.access(lock.parent, os.W_OK):
+                    now = self.raw.references.get(branch)
+                    if (str(now.target) if now else None) != old:
+                        return False
+                    raise
+                _outwait(lock)
+
+    def _tree_id(self, commit: str | None) -> str | None:
+        return str(self.raw[commit].peel(pygit2.Commit).tree_id) if commit else None
+
+    def _find(self, commit: str | None, path: str) -> pygit2.Object | None:
+        if commit is None:
+            return None
+        tree = self.raw[commit].peel(pygit2.Tree)
+        try:
+            return tree[path] if path else tree
+        except KeyError:
+            return None
+
+    def _with(self, tree: pygit2.Object | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
+        base = tree if isinstance(tree, pygit2.Tree) else None
+        builder = self.raw.TreeBuilder() if base is None else self.raw.TreeBuilder(base)
+        below: dict[str, dict[str, Entry | None]] = {}
+        for path, entry in entries.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                below.setdefault(name, {})[rest] = entry
+            elif entry:
+                builder.insert(name, entry.id, entry.mode)
+            elif builder.get(name) is not None:
+                builder.remove(name)
+        for name, inner in below.items():
+            child = self._with(base[name] if base is not None and name in base else None, inner)
+            if child is not None:
+                builder.insert(name, child, FileMode.TREE)
+            elif isinstance(builder.get(name), pygit2.Tree):
+                builder.remove(name)
+        return builder.write() if len(builder) else None
+
+    def _diff(self, old: str | None, new: str | None, prefix: str) -> Iterator[Delta]:
+        if old == new:
+            return
+        was, now = (set(_RAW_ENTRY.findall(self.read(tree))) if tree else set() for tree in (old, new))
+        before, after = dict(map(_parse_entry, was - now)), dict(map(_parse_entry, now - was))
+        for name in sorted(before.keys() | after.keys()):
+            sides = before.get(name), after.get(name)
+            leaves = [None if side is None or side.is_folder else side for side in sides]
+            trees = [side.id if side and side.is_folder else None for side in sides]
+            if any(leaves):
+                yield Delta(prefix + name, leaves[0], leaves[1])
+            yield from self._diff(trees[0], trees[1], f"{prefix}{name}/")
+
+
+def _parse_entry(raw: bytes) -> tuple[str, Entry]:
+    mode, _, name = raw[:-21].partition(b" ")
+    return os.fsdecode(name), Entry(int(mode, 8), raw[-20:].hex())
+
+
+def _outwait(lock: Path) -> None:
+    """Git holds a branch's lock for milliseconds, so one that lasts for seconds belongs to a dead process."""
+    started = time.monotonic()
+    try:
+        first = lock.stat()
+        while (now := lock.stat()).st_ino == first.st_ino and now.st_mtime_ns == first.st_mtime_ns:
+            if max(time.time() - now.st_mtime, time.monotonic() - started) > _STALE_LOCK_SECONDS:
+                lock.unlink()
+            time.sleep(0.01)
+    except FileNotFoundError:
+        time.sleep(0.001)

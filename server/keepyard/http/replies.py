@@ -1,0 +1,52 @@
+"""The one shape of an error over HTTP: `{error, code}`, with the code as the status."""
+
+import json
+from typing import Any
+
+from litestar import Response
+from litestar.exceptions import HTTPException
+from litestar.types import Scope, Send
+
+from keepyard.errors import KeepyardError
+from keepyard.http.requests import AnyRequest, request_id
+from keepyard.logs import for_caller
+
+_ROUTING = {
+    404: "There is no such route. The API is described at /api/v1/docs.",
+    405: "This route does not take that method. The API is described at /api/v1/docs.",
+}
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def json_response(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response[bytes]:
+    content = to_json(value).encode(errors="replace")
+    return Response(content, status_code=status, media_type="application/json", headers=headers)
+
+
+def error_headers(error: KeepyardError) -> dict[str, str]:
+    headers = {"www-authenticate": "Bearer"} if error.code == 401 else {}
+    if wait := error.details.get("retryAfter"):
+        headers["retry-after"] = str(wait)
+    return headers
+
+
+def error_response(request: AnyRequest, failure: Exception) -> Response[bytes]:
+    if isinstance(failure, HTTPException) and failure.status_code < 500:
+        code = failure.status_code
+        return json_response({"error": _ROUTING.get(code, failure.detail), "code": code}, code, failure.headers)
+    error = for_caller(failure, request_id(request.scope))
+    return json_response(error.body(), error.code, error_headers(error))
+
+
+async def send_error(scope: Scope, send: Send, failure: Exception, headers: dict[str, str] | None = None) -> None:
+    """The same reply, for code that speaks ASGI directly."""
+    error = for_caller(failure, request_id(scope))
+    body = to_json(error.body()).encode()
+    all_headers = {"content-type": "application/json", "content-length": str(len(body))}
+    all_headers |= error_headers(error) | (headers or {})
+    raw = [(name.encode(), value.encode()) for name, value in all_headers.items()]
+    await send({"type": "http.response.start", "status": error.code, "headers": raw})
+    await send({"type": "http.response.body", "body": body, "more_body": False})

@@ -1,0 +1,92 @@
+"""From a request to a caller, a body and a worker thread."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from anyio import to_thread
+from litestar import Request
+from litestar.types import Scope
+
+from keepyard.access.caller import Channel, one_line
+from keepyard.access.credentials import authenticate
+from keepyard.errors import Invalid, TooLarge, size_text
+from keepyard.formats.text import BOM, decode
+from keepyard.operations.services import Context, Services
+from keepyard.settings import Settings
+
+T = TypeVar("T")
+AnyRequest = Request[Any, Any, Any]
+
+
+def services_of(scope: Scope) -> Services:
+    services: Services = scope["state"]["services"]
+    return services
+
+
+def request_id(scope: Scope) -> str:
+    identifier: str = scope["state"]["request_id"]
+    return identifier
+
+
+def header(scope: Scope, name: bytes) -> str | None:
+    return next((value.decode("latin-1") for key, value in scope["headers"] if key == name), None)
+
+
+def bearer(scope: Scope) -> str | None:
+    scheme, _, secret = (header(scope, b"authorization") or "").strip().partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Run synchronous work to its end, even if the client hangs up meanwhile."""
+    return await to_thread.run_sync(work)
+
+
+def token_context(scope: Scope, channel: Channel, secret: str | None, client: str | None = None) -> Context:
+    """Authenticate a token. Every adapter that takes one comes through here. It blocks, so call it in a thread."""
+    services = services_of(scope)
+    caller = authenticate(services.database, secret, services.clock(), channel, request_id(scope))
+    caller = replace(caller, client=one_line(client or "") or None)
+    scope["state"]["caller"] = caller
+    return Context(services, caller)
+
+
+def json_limit(settings: Settings) -> int:
+    """Room for the largest note even when JSON escapes all of it that is not ASCII."""
+    return 3 * settings.max_note_size + (1 << 20)
+
+
+def too_large(settings: Settings) -> TooLarge:
+    return TooLarge(
+        f"The request is too large: a note's limit is {size_text(settings.max_note_size)} (max_note_size).",
+        "Split it into smaller notes.",
+    )
+
+
+async def read_body(request: AnyRequest) -> bytes:
+    """The body, refused as soon as it is known to be too large."""
+    settings = services_of(request.scope).settings
+    declared = request.headers.get("content-length", "")
+    if declared.isdigit() and int(declared) > json_limit(settings):
+        raise too_large(settings)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > json_limit(settings):
+            raise too_large(settings)
+    return bytes(body)
+
+
+def json_object(body: bytes) -> dict[str, Any]:
+    remedy = "Send one JSON object that holds the arguments."
+    try:
+        value = json.loads(decode(body).text.removeprefix(BOM)) if body.strip() else {}
+    except json.JSONDecodeError as error:
+        raise Invalid(f"The body is not JSON (line {error.lineno}: {error.msg}).", remedy) from None
+    except (ValueError, RecursionError):
+        raise Invalid("The body nests too deeply, or holds a number that is too long.", remedy) from None
+    if not isinstance(value, dict):
+        raise Invalid("The body is not a JSON object.", remedy)
+    return value

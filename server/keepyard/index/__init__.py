@@ -1,0 +1,1 @@
+"""Data derived from git: one disposable SQLite file per vault, and the questions that it answers."""

@@ -1,0 +1,54 @@
+"""Links are stored as written and resolved when asked, because a new file changes what old notes point to."""
+
+import sqlite3
+
+from keepyard.formats.resolve import link_key, resolve
+from keepyard.paths import fold, folder_of
+
+
+class Resolver:
+    """Resolves many links against one snapshot."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._candidates: dict[str, tuple[list[str], list[tuple[str, str, bool]]]] = {}
+        self._answers: dict[tuple[str, str, str], str | None] = {}
+
+    def candidates(self, target: str) -> tuple[list[str], list[tuple[str, str, bool]]]:
+        """The files that `target` might mean: by name, and by alias or title."""
+        key = link_key(target)
+        if key not in self._candidates:
+            run = self._connection.execute
+            named = [path for (path,) in run("SELECT path FROM files WHERE link_key = ?", (key,))]
+            query = "SELECT path, name, is_title FROM names JOIN files ON id = file WHERE names.link_key = ?"
+            self._candidates[key] = named, run(query, (key,)).fetchall()
+        return self._candidates[key]
+
+    def __call__(self, source: str, target: str, kind: str = "wiki") -> str | None:
+        if not target:
+            return source
+        question = folder_of(source), target, kind
+        if question not in self._answers:
+            self._answers[question] = resolve(source, target, kind, *self.candidates(target))
+        return self._answers[question]
+
+
+def stored_path(connection: sqlite3.Connection, path: str) -> str | None:
+    """The file at `path`, or else one that differs from it only by case or Unicode form."""
+    query = "SELECT path FROM files WHERE folded = ? ORDER BY path != ?, path LIMIT 1"
+    row = connection.execute(query, (fold(path), path)).fetchone()
+    return row[0] if row else None
+
+
+def backlinks(connection: sqlite3.Connection, path: str) -> list[str]:
+    """The other notes that link to the file at `path`, sorted."""
+    target = stored_path(connection, path)
+    if target is None:
+        return []
+    rows = connection.execute(
+        """SELECT path, target, kind FROM links JOIN files ON id = file WHERE links.link_key IN (
+            SELECT ?1 UNION SELECT names.link_key FROM names JOIN files ON id = file WHERE path = ?2)""",
+        (link_key(target), target),
+    )
+    resolver = Resolver(connection)
+    return sorted({row[0] for row in rows.fetchall() if row[0] != target and resolver(*row) == target})

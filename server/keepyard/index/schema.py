@@ -1,0 +1,56 @@
+"""The layout of a vault's index file."""
+
+import sqlite3
+from pathlib import Path
+
+VERSION = 1
+"""Raise this when the tables or any parser's results change. Every index is then rebuilt on first use."""
+
+_TABLES = (
+    "CREATE TABLE mark (head TEXT, recipe TEXT NOT NULL)",
+    """CREATE TABLE files (
+        id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, folded TEXT NOT NULL, link_key TEXT NOT NULL,
+        blob TEXT NOT NULL, is_note INTEGER NOT NULL, title TEXT, topic TEXT, task TEXT)""",
+    "CREATE INDEX files_by_key ON files (link_key)",
+    "CREATE INDEX files_by_folded ON files (folded)",
+    "CREATE INDEX files_by_topic ON files (topic) WHERE topic IS NOT NULL",
+    "CREATE INDEX files_with_tasks ON files (path) WHERE task IS NOT NULL",
+    """CREATE TABLE names (file INTEGER, name TEXT, is_title INTEGER, link_key TEXT NOT NULL,
+        PRIMARY KEY (file, name, is_title)) WITHOUT ROWID""",
+    "CREATE INDEX names_by_key ON names (link_key)",
+    """CREATE TABLE links (file INTEGER, target TEXT, kind TEXT, link_key TEXT NOT NULL,
+        PRIMARY KEY (file, target, kind)) WITHOUT ROWID""",
+    "CREATE INDEX links_by_key ON links (link_key)",
+    "CREATE TABLE tags (file INTEGER, tag TEXT, PRIMARY KEY (file, tag)) WITHOUT ROWID",
+    "CREATE INDEX tags_by_tag ON tags (tag)",
+    """CREATE VIRTUAL TABLE words USING fts5(
+        names, tags, properties, body, tokenize = 'porter unicode61 remove_diacritics 2')""",
+)
+
+
+def connect(file: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False)
+    # A power cut may lose the latest updates, which the mark reveals, but cannot corrupt the file.
+    connection.execute("PRAGMA synchronous=NORMAL")
+    return connection
+
+
+def create_tables(connection: sqlite3.Connection, recipe: str) -> None:
+    """Start afresh, dropping whatever another version left."""
+    listing = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY sql NOT LIKE 'CREATE VIRTUAL%'"
+    for (name,) in connection.execute(listing).fetchall():
+        connection.execute(f'DROP TABLE IF EXISTS "{name}"')
+    for statement in _TABLES:
+        connection.execute(statement)
+    connection.execute("INSERT INTO mark VALUES (NULL, ?)", (recipe,))
+
+
+def read_mark(connection: sqlite3.Connection) -> tuple[str | None, str] | None:
+    """The commit that the file reflects and the recipe that it was built with, or None for a new file."""
+    try:
+        mark: tuple[str | None, str] | None = connection.execute("SELECT head, recipe FROM mark").fetchone()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname != "SQLITE_ERROR":
+            raise
+        return None
+    return mark

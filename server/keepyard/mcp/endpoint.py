@@ -1,0 +1,89 @@
+"""MCP over streamable HTTP, at `/mcp/{user}` and `/mcp`. It is stateless, so any worker can take any request."""
+
+import base64
+import json
+from typing import Any, cast
+
+from litestar import Request as HttpRequest
+from litestar import asgi
+from litestar.handlers import ASGIRouteHandler
+from litestar.types import Message, Receive, Scope, Send
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from keepyard.access.caller import one_line
+from keepyard.errors import Forbidden, NotFound
+from keepyard.http.replies import send_error
+from keepyard.http.requests import bearer, header, in_thread, json_limit, read_body, token_context
+from keepyard.mcp.server import Request, build_server
+from keepyard.operations.services import Context
+from keepyard.settings import Settings
+
+_SESSION = b"mcp-session-id"
+
+
+class Endpoint:
+    def __init__(self, settings: Settings) -> None:
+        # The edge checks Host and Origin for every route, so the SDK is given no security settings of its own.
+        self.manager = StreamableHTTPSessionManager(
+            build_server(_identify), stateless=True, json_response=True, max_request_body_size=json_limit(settings)
+        )
+
+    def handler(self) -> ASGIRouteHandler:
+        @asgi("/mcp", is_mount=True, copy_scope=True)
+        async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
+            try:
+                scope["state"]["context"] = await in_thread(lambda: _authenticate(scope))
+                body = await read_body(HttpRequest(scope, receive))
+            except Exception as error:
+                return await send_error(scope, send, error)
+            await self.manager.handle_request(cast(Any, scope), _replay(body, receive), _with_session(body, send))
+
+        return mcp
+
+
+def _identify(request: Request) -> Context:
+    context: Context = cast(Any, request.request).scope["state"]["context"]
+    return context
+
+
+def _authenticate(scope: Scope) -> Context:
+    # A mount matches any path that merely starts with its text, so the path is checked as it was sent.
+    mount, _, user = scope["raw_path"].decode("latin-1").strip("/").partition("/")
+    if mount != "mcp" or "/" in user:
+        raise NotFound("There is no such route.", "The MCP URL is /mcp/<user>, or /mcp.")
+    context = token_context(scope, "mcp", bearer(scope), _client_name(header(scope, _SESSION)))
+    if user and user.lower() != context.user.name:
+        raise Forbidden("This token belongs to another user than the URL names.", f"Use /mcp/{context.user.name}.")
+    return context
+
+
+def _replay(body: bytes, receive: Receive) -> Any:
+    pending = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def replayed() -> Any:
+        return pending.pop() if pending else await receive()
+
+    return replayed
+
+
+def _with_session(body: bytes, send: Send) -> Any:
+    """Older clients give their name only in `initialize`. As a session id, they repeat it to whichever worker."""
+    try:
+        message = json.loads(body) if b'"initialize"' in body else {}
+        name = one_line(message["params"]["clientInfo"]["name"]) if message.get("method") == "initialize" else ""
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        name = ""
+
+    async def named(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            message["headers"] = [*message["headers"], (_SESSION, base64.urlsafe_b64encode(name.encode()))]
+        await send(message)
+
+    return named if name else send
+
+
+def _client_name(session: str | None) -> str | None:
+    try:
+        return base64.urlsafe_b64decode(session or "").decode()
+    except ValueError:
+        return None

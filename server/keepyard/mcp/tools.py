@@ -1,0 +1,86 @@
+"""Operations as MCP tools: their definitions, and their results."""
+
+from functools import cache
+from typing import Any
+
+from mcp.types import CallToolResult, ContentBlock, TextContent, Tool, ToolAnnotations
+
+from keepyard.access.caller import Caller
+from keepyard.errors import KeepyardError, NotFound, quoted
+from keepyard.http.replies import to_json
+from keepyard.operations.call import refusal_for
+from keepyard.operations.registry import Effect, Operation, catalogue
+from keepyard.operations.shapes import Page, Result
+
+_NOISE = ("title", "additionalProperties", "maxLength", "minimum")
+
+
+@cache
+def _by_tool_name() -> dict[str, list[Operation[Any, Any]]]:
+    named: dict[str, list[Operation[Any, Any]]] = {}
+    for operation in catalogue().values():
+        if operation.toolset:
+            named.setdefault(operation.tool_name, []).append(operation)
+    return named
+
+
+def offered(caller: Caller) -> list[Tool]:
+    operations = (operation for same_name in _by_tool_name().values() for operation in same_name)
+    return [definition(operation.name) for operation in operations if refusal_for(caller, operation) is None]
+
+
+def find(caller: Caller, name: str) -> Operation[Any, Any]:
+    """Where two toolsets use one name, the caller's. `call` refuses one that is not the caller's at all."""
+    if same_name := _by_tool_name().get(name):
+        return next((each for each in same_name if refusal_for(caller, each) is None), same_name[0])
+    raise NotFound(f"There is no tool {quoted(name)}.", "List the tools to see what this token offers.")
+
+
+@cache
+def definition(name: str) -> Tool:
+    """Every character of this costs the agent context on every turn, so it says only what a model needs."""
+    operation = catalogue()[name]
+    schema = operation.arguments.model_json_schema()
+    schema.pop("description", None)
+    hints = ToolAnnotations(read_only_hint=operation.effect is Effect.READ, open_world_hint=False)
+    if operation.effect is not Effect.READ:
+        hints.destructive_hint = operation.effect not in (Effect.ADD, Effect.OBSERVE)
+        hints.idempotent_hint = operation.idempotent
+    return Tool(
+        name=operation.tool_name,
+        description=operation.description,
+        input_schema=_lean(schema, schema.get("$defs", {})),
+        annotations=hints,
+    )
+
+
+def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Inline references and drop the null alternatives, both of which some clients reject."""
+    schema = dict(schema)
+    if reference := schema.pop("$ref", None):
+        schema = definitions[reference.rpartition("/")[2]] | schema
+    if choices := [_lean(each, definitions) for each in schema.pop("anyOf", []) if each.get("type") != "null"]:
+        schema = (choices[0] if len(choices) == 1 else {"anyOf": choices}) | schema
+    if "properties" in schema:
+        fields = sorted(schema["properties"].items(), key=lambda item: item[0] not in schema.get("required", ()))
+        schema["properties"] = {name: _lean(inner, definitions) for name, inner in fields}
+    if "items" in schema:
+        schema["items"] = _lean(schema["items"], definitions)
+    if not schema.get("default"):
+        schema.pop("default", None)
+    return {key: value for key, value in schema.items() if key not in (*_NOISE, "$defs")}
+
+
+def success(result: Result) -> CallToolResult:
+    wire = result.wire()
+    blocks: list[ContentBlock] = [TextContent(text=to_json(wire["items"] if isinstance(result, Page) else wire))]
+    if isinstance(result, Page) and result.cursor:
+        more = (
+            f'Showing {len(result.items)} of {result.total}. For more, repeat the call with cursor "{result.cursor}".'
+        )
+        blocks.append(TextContent(text=more))
+    return CallToolResult(content=blocks, structured_content=wire)
+
+
+def failure(error: KeepyardError) -> CallToolResult:
+    return CallToolResult(content=[TextContent(text=to_json(error.body()))], is_error=True)

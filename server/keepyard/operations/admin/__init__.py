@@ -1,0 +1,1 @@
+"""Users, vaults, grants and tokens."""

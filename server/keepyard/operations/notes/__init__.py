@@ -1,0 +1,1 @@
+"""Reading, writing and finding the notes of one vault."""

@@ -1,0 +1,48 @@
+"""Lists of a vault's notes, links and tags."""
+
+from keepyard.index import links, listing
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import InVault, Limit, Page, Result, make_cursor, page_of, read_cursor
+from keepyard.paths import vault_folder, vault_path
+from keepyard.vault.handle import Vault
+
+
+class Paged(InVault):
+    limit: Limit | None = None
+    cursor: str | None = None
+
+
+class ListNotes(Paged):
+    folder: str = ""
+
+
+class GetBacklinks(Paged):
+    path: str
+
+
+class Tag(Result):
+    tag: str
+    count: int
+
+
+@operation(Effect.READ, "List note paths, sorted. In a large vault, give a folder or a limit, or use search.", "core")
+def list_notes(context: Context, vault: Vault, arguments: ListNotes) -> Page[str]:
+    limit = arguments.limit
+    paths, total = vault.index.ask(
+        listing.notes, vault_folder(arguments.folder), read_cursor(arguments.cursor), limit and limit + 1
+    )
+    cursor = make_cursor(paths[limit - 1]) if limit and len(paths) > limit else None
+    return Page(items=paths[:limit], total=total, cursor=cursor)
+
+
+@operation(Effect.READ, "List the paths of the notes that link to a note or file.", "core")
+def get_backlinks(context: Context, vault: Vault, arguments: GetBacklinks) -> Page[str]:
+    sources = vault.index.ask(links.backlinks, vault_path(arguments.path))
+    return page_of(sources, arguments.cursor, arguments.limit)
+
+
+@operation(Effect.READ, "List the vault's tags in lower case, most used first.")
+def list_tags(context: Context, vault: Vault, arguments: Paged) -> Page[Tag]:
+    tags = [Tag(tag=tag, count=count) for tag, count in vault.index.ask(listing.tags)]
+    return page_of(tags, arguments.cursor, arguments.limit)

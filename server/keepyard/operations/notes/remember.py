@@ -1,0 +1,105 @@
+"""An agent's memory: one note per topic."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from keepyard.errors import Conflict, Invalid, quoted
+from keepyard.formats.frontmatter import read_frontmatter
+from keepyard.formats.layers import DEFAULT_LAYER, layer_paths
+from keepyard.formats.memory import file_names, render_memory, same_memory, slug, topic_key
+from keepyard.formats.text import content_hash, decode
+from keepyard.index.listing import memories_about
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import BaseHash, InVault, Result
+from keepyard.paths import fold, name_of, stem_of
+from keepyard.vault import provenance, rules
+from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.gate import File, Writing
+from keepyard.vault.handle import Vault
+
+
+class Remember(InVault):
+    topic: str = Field(max_length=1000)
+    content: str
+    type: Literal["fact", "preference", "person", "project"] = "fact"
+    source: str | None = Field(None, description="Where you learned it.")
+    base_hash: BaseHash = None
+
+
+class Remembered(Result):
+    path: str
+    hash: str
+    commit: str
+
+
+@operation(
+    Effect.CHANGE,
+    "Keep one durable belief as memory/<topic>.md, replacing what you remembered on that topic. "
+    "If someone else has edited it you get a 409: read it, respect their change, and pass baseHash.",
+    "core",
+    idempotent=True,
+)
+def remember(context: Context, vault: Vault, arguments: Remember) -> Remembered:
+    topic, content = " ".join(arguments.topic.split()), arguments.content.strip()
+    if not topic_key(topic):
+        raise Invalid("The topic is empty, or only punctuation.", 'Name what it is about, such as "Coffee preference".')
+    if not content:
+        raise Invalid("The content is empty.", "Say what to remember. To forget something, delete its note.")
+    rules.check_size(context.settings, f"memory/{file_names(topic)[0]}", len(content))
+    text = render_memory(topic, content, arguments.type, (arguments.source or "").strip(), context.now())
+    vault.index.refresh()
+    with vault.writing() as writing:
+        path, current = _place(writing, topic)
+        expected, data = arguments.base_hash, text.encode()
+        if current and data != current.content and _is_ours(writing, current, topic):
+            expected = expected or current.hash
+        if current and (
+            data == current.content or (same_memory(text, decode(current.content).text) and expected != current.hash)
+        ):
+            expected, data = current.hash, current.content
+        if current and expected is None:
+            raise writing.conflict(
+                path,
+                current,
+                "someone else has written this memory since you last remembered it.",
+                "Read it, keep their correction, and pass its hash as baseHash.",
+            )
+        landed = writing.commit(ChangeSet((Change(path, expected, data),), "remember", f"write {path}"))
+    return Remembered(path=path, hash=content_hash(data), commit=landed.commit)
+
+
+def _is_ours(writing: Writing, file: File, topic: str) -> bool:
+    return topic_key(_topic_of(file)) == topic_key(topic) and provenance.is_callers_own(
+        writing.store, writing.access.caller, file.path, file.blob, since="remember"
+    )
+
+
+def _topic_of(file: File) -> str:
+    title = read_frontmatter(decode(file.content).text).get("title")
+    return title if isinstance(title, str) else stem_of(file.path)
+
+
+def _place(writing: Writing, topic: str) -> tuple[str, File | None]:
+    """The topic's file: the one that it has, or else the first of its names that is no other topic's."""
+    folder, key, store = writing.folder("memory"), topic_key(topic), writing.store
+    config = writing.read(f"{folder}/memory.yaml")
+    layers = layer_paths(decode(config.content).text if config else None, writing.read("agent.yaml") is not None)
+
+    def is_layer(path: str) -> bool:
+        return fold(path) in layers or name_of(path) == name_of(DEFAULT_LAYER)
+
+    own = [f"{folder}/{name}" for name in file_names(topic)]
+    for path in sorted(store.index.ask(memories_about, key), key=lambda path: path not in own):
+        if not is_layer(path) and (file := writing.read(path)) and topic_key(_topic_of(file)) == key:
+            return path, file
+    spelled = {fold(f"{folder}/{name}"): f"{folder}/{name}" for name in store.repository.names(writing.head, folder)}
+    for path in (spelled.get(fold(wanted), wanted) for wanted in own):
+        if is_layer(path):
+            continue
+        file = writing.read(path)
+        # A file whose title no longer gives its name was retitled by someone, and is still this topic's.
+        if file is None or topic_key(other := _topic_of(file)) == key or slug(other) != slug(topic):
+            return path, file
+    raise Conflict(f"The file for {quoted(topic)} is taken by another topic.", "Word the topic differently.")

@@ -1,0 +1,85 @@
+"""Writing and deleting whole notes."""
+
+from keepyard.errors import Invalid
+from keepyard.formats.tasks import parse_task
+from keepyard.formats.text import Decoded, content_hash, decode
+from keepyard.operations.notes.text_files import missing, text_path, warning_for
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import BaseHash, InVault, Result, optional
+from keepyard.paths import is_task
+from keepyard.vault import provenance, rules
+from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.handle import Vault
+
+
+class WriteNote(InVault):
+    path: str
+    content: str
+    base_hash: BaseHash = None
+
+
+class Written(Result):
+    hash: str
+    commit: str
+    warning: str | None = optional("Why the file, though saved, may not be read as intended.")
+
+
+class DeleteNote(InVault):
+    path: str
+    base_hash: BaseHash = None
+
+
+class Deleted(Result):
+    ok: bool
+    commit: str
+
+
+@operation(
+    Effect.CHANGE,
+    "Create a note, or replace its whole text. To replace, read it first and pass its hash as baseHash; "
+    "a 409 means that someone changed it, so read it again and keep their work.",
+    "core",
+    idempotent=True,
+)
+def write_note(context: Context, vault: Vault, arguments: WriteNote) -> Written:
+    path = text_path(vault, arguments.path)
+    rules.check_size(context.settings, path, len(arguments.content))
+    with vault.writing() as writing:
+        current = writing.read(path)
+        content = (decode(current.content) if current else Decoded("")).encode(arguments.content)
+        expected = arguments.base_hash
+        # A repeated creation is harmless. A repeated update is not: it looks just like a second writer's equal edit.
+        if current and expected is None and content == current.content:
+            own = provenance.last_write(vault.store, path, current.blob)
+            expected = (
+                current.hash
+                if own and (own.user_id, own.actor) == (context.caller.user_id, context.caller.kind)
+                else None
+            )
+        landed = writing.commit(ChangeSet((Change(path, expected, content),), "write_note", f"write {path}"))
+    warning = _task_warning(content) if is_task(path) else warning_for(vault, path, Decoded(arguments.content))
+    return Written(hash=content_hash(content), commit=landed.commit, warning=warning)
+
+
+def _task_warning(content: bytes) -> str | None:
+    try:
+        parse_task(content)
+    except Invalid as problem:
+        return f"Saved, but list_tasks will skip it. {problem}"
+    return None
+
+
+@operation(
+    Effect.CHANGE,
+    "Delete a note; it stays in git history. Read it first: baseHash is required.",
+    "core",
+    idempotent=True,
+)
+def delete_note(context: Context, vault: Vault, arguments: DeleteNote) -> Deleted:
+    path = text_path(vault, arguments.path)
+    with vault.writing() as writing:
+        if writing.read(path):
+            change = Change(path, arguments.base_hash, None)
+            return Deleted(ok=True, commit=writing.commit(ChangeSet((change,), "delete_note", f"delete {path}")).commit)
+    raise missing(vault, path)

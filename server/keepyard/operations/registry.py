@@ -1,0 +1,104 @@
+"""Declares operations. MCP's tools and the OpenAPI document are derived from these declarations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, TypeVar, get_type_hints, overload
+
+from keepyard.db.vaults import Role
+from keepyard.discovery import modules_of
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import Arguments, InVault, Result
+from keepyard.vault.handle import Vault
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Result)
+
+TOOLSETS = ("core", "agent", "documents", "stores", "docket", "chatgpt")
+ALL_TOOLSETS = TOOLSETS[:-1]
+"""What `all` means. `chatgpt` has a `search` of its own, so it is used alone."""
+
+
+class Effect(StrEnum):
+    READ = "read"
+    ADD = "add"
+    """Adds content and replaces none."""
+    CHANGE = "change"
+    """May replace or remove content."""
+    RUN = "run"
+    """Runs a program in the sandbox."""
+    OBSERVE = "observe"
+    """Records evidence. No interceptor ever sees it, so nothing can hold, alter or drop it."""
+    MANAGE = "manage"
+    """Changes who may do what. Never open to an agent, nor to a narrowed token."""
+
+
+@dataclass(frozen=True, slots=True)
+class Operation(Generic[A, R]):
+    name: str
+    run: Callable[..., R]
+    arguments: type[A]
+    result: type[R]
+    effect: Effect
+    description: str
+    role: Role | None
+    """The role that it needs on its vault. None if it does not act on one vault."""
+    toolset: str | None
+    """None keeps it out of MCP."""
+    tool_name: str
+    human_only: bool
+    idempotent: bool
+
+
+_OPERATIONS: dict[str, Operation[Any, Any]] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class operation:
+    """Declares `function(context, vault, arguments)`, or `function(context, arguments)`, as an operation.
+
+    The first form's arguments extend `InVault`, and `call` checks the caller's role before it runs. The second
+    checks access for itself.
+    """
+
+    effect: Effect
+    description: str
+    """Written for a model or an API's user."""
+    toolset: str | None = None
+    tool_name: str | None = None
+    role: Role | None = None
+    """Needed only where the effect's usual role is wrong."""
+    human_only: bool = False
+    idempotent: bool = False
+
+    @overload
+    def __call__(self, function: Callable[[Context, Vault, A], R]) -> Operation[A, R]: ...
+    @overload
+    def __call__(self, function: Callable[[Context, A], R]) -> Operation[A, R]: ...
+    def __call__(self, function: Callable[..., R]) -> Operation[Any, R]:
+        *parameters, result = get_type_hints(function).values()
+        name, role = function.__name__, None
+        if Vault in parameters:
+            assert issubclass(parameters[-1], InVault), name
+            role = self.role or {Effect.READ: Role.READER, Effect.MANAGE: Role.ADMIN}.get(self.effect, Role.WRITER)
+        assert name not in _OPERATIONS and self.toolset in (None, *TOOLSETS), name
+        declared = _OPERATIONS[name] = Operation(
+            name=name,
+            run=function,
+            arguments=parameters[-1],
+            result=result,
+            effect=self.effect,
+            description=self.description,
+            role=role,
+            toolset=self.toolset,
+            tool_name=self.tool_name or name,
+            human_only=self.human_only or self.effect is Effect.MANAGE,
+            idempotent=self.idempotent or self.effect is Effect.READ,
+        )
+        return declared
+
+
+def catalogue() -> dict[str, Operation[Any, Any]]:
+    """Every operation. Loading them also registers their features' gate rules and interceptors."""
+    modules_of("keepyard.operations")
+    return _OPERATIONS

@@ -1,0 +1,91 @@
+"""The bases of every operation's input and output. On the wire, field names are camelCase."""
+
+import base64
+import binascii
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer
+from pydantic.alias_generators import to_camel
+
+from keepyard.errors import Invalid
+from keepyard.formats.text import timestamp
+
+T = TypeVar("T")
+
+Timestamp = Annotated[datetime, PlainSerializer(timestamp, return_type=str, when_used="json")]
+BaseHash = Annotated[
+    str | None,
+    AfterValidator(lambda value: (value or "").strip().lower() or None),
+    Field(description="The hash that read_note gave."),
+]
+Limit = Annotated[int, Field(ge=1, le=100_000)]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, extra="forbid", frozen=True)
+
+
+class InVault(Arguments):
+    """The arguments of an operation on one vault."""
+
+    vault: str | None = None
+
+
+class Result(BaseModel):
+    """What an operation returns."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+    http_status: ClassVar[int | None] = None
+    """Set by a result that means something other than its route's usual success."""
+
+    def wire(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+def optional(description: str | None = None) -> Any:
+    """A field of a result that is absent, rather than null, when it has no value."""
+    return Field(None, exclude_if=lambda value: value is None, description=description)
+
+
+class Page(Result, Generic[T]):
+    """Part of a list. `cursor` is set when there is more, and is passed back to get it."""
+
+    items: list[T]
+    total: int
+    cursor: str | None = None
+
+
+def make_cursor(position: str | int) -> str:
+    return base64.urlsafe_b64encode(f"at:{position}".encode()).decode().rstrip("=")
+
+
+def read_cursor(cursor: str | None) -> str:
+    """The position that `make_cursor` was given, or the empty string for the first page."""
+    if not cursor:
+        return ""
+    try:
+        prefix, _, position = base64.urlsafe_b64decode(f"{cursor}===").decode().partition(":")
+    except (binascii.Error, ValueError):
+        raise bad_cursor() from None
+    if prefix != "at":
+        raise bad_cursor()
+    return position
+
+
+def read_offset(cursor: str | None) -> int:
+    position = read_cursor(cursor) or "0"
+    if not (position.isascii() and position.isdigit() and len(position) < 19):
+        raise bad_cursor()
+    return int(position)
+
+
+def bad_cursor() -> Invalid:
+    return Invalid("That cursor did not come from this list.", "Pass it back unchanged, or leave it out to start over.")
+
+
+def page_of(items: Sequence[T], cursor: str | None, limit: int | None) -> Page[T]:
+    start = read_offset(cursor)
+    end = len(items) if limit is None else start + limit
+    return Page(items=list(items[start:end]), total=len(items), cursor=make_cursor(end) if end < len(items) else None)

@@ -1,0 +1,163 @@
+"""Builds a new vault's folder: empty, or as a byte-for-byte copy of a folder or git repository."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from keepyard.durable import sync_path
+from keepyard.errors import Invalid
+from keepyard.git import setup
+from keepyard.git.repository import Authorship, Repository
+from keepyard.git.staging import survey
+from keepyard.paths import is_unicode
+
+Progress = Callable[[str, int, int | None], None]
+"""Told a step's name, how much of it is done, and how much there is."""
+
+_SYNC_ONE_BY_ONE = 200
+
+
+@dataclass(slots=True)
+class Built:
+    head: str = ""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Paths of the source that were not copied, each with the reason."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    by: Authorship
+    message: str
+    max_file_size: int
+    source: str | None = None
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Files to add where the source has none, such as a template's."""
+    progress: Progress | None = None
+
+
+def build(root: Path, plan: Plan) -> Built:
+    """Make the repository and checkout at `root`, which must not exist. The source is only read."""
+    built = Built()
+    folder = _source_folder(plan.source, root)
+    has_history = plan.source is not None and (folder is None or _is_repository(folder))
+    if plan.source and has_history:
+        _report(plan, "Copying history", 0, None)
+        setup.clone(str(folder or plan.source), root)
+    else:
+        setup.initialise(root)
+    state = root / ".git" / "keepyard"
+    state.mkdir()
+    repository = Repository(root)
+    if folder and not has_history:
+        paths = _copy(folder, list(_walk(folder, folder)), root, plan, built)
+    elif folder and (folder / ".git").exists():
+        # The checkout is what its owner sees, so its uncommitted work comes too, as one more commit.
+        kept, ignored = setup.working_files(folder)
+        built.left_out |= dict.fromkeys(ignored, "git ignores it")
+        _copy(folder, kept, root, plan, built)
+        paths = [path for path in survey(repository, repository.head(), state) if path not in built.left_out]
+        setup.restore(root, [path for path in built.left_out if repository.entry(repository.head(), path)])
+    else:
+        setup.check_out(root)
+        paths = []
+    paths += _add_files(root, plan.files)
+    if paths or repository.head() is None:
+        _report(plan, "Committing", 0, None)
+        setup.commit_files(root, paths, plan.by, plan.message)
+    built.head = repository.head() or ""
+    survey(repository, built.head, state)
+    for mark in ("known", "surveyed"):
+        (state / f"{mark}.mark").write_text(built.head)
+    _sync(root)
+    return built
+
+
+def _source_folder(source: str | None, root: Path) -> Path | None:
+    if source is None:
+        return None
+    folder = Path(source).expanduser().resolve()
+    if not folder.is_dir():
+        if setup.is_git_url(source):
+            return None
+        raise Invalid(f"{source} is neither a folder nor a git URL.", "Check what you gave to --from.")
+    if root.resolve().is_relative_to(folder):
+        raise Invalid(f"{source} holds Keepyard's own data folder.", "Import a folder that does not.")
+    return folder
+
+
+def _is_repository(folder: Path) -> bool:
+    return (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir())
+
+
+def _walk(top: Path, folder: Path) -> Iterator[str]:
+    """Every file and symbolic link below `folder`, apart from git's own."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise _unreadable(folder, error) from None
+    for entry in entries:
+        if entry.name.lower() == ".git":
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(top, Path(entry.path))
+        else:
+            yield os.path.relpath(entry.path, top)
+
+
+def _copy(folder: Path, paths: list[str], root: Path, plan: Plan, built: Built) -> list[str]:
+    """Copy these paths, and return those that belong in a commit."""
+    copied = []
+    for done, path in enumerate(paths, 1):
+        source = folder / path
+        if source.is_symlink() or source.parent.resolve() != source.parent:
+            built.left_out[path] = "it is a symbolic link"
+        elif source.is_dir():
+            built.left_out[path] = "it is another git repository"
+        elif not source.is_file():
+            continue
+        elif not is_unicode(path):
+            built.left_out[path] = "its name is not UTF-8"
+        elif (status := source.stat()).st_size > plan.max_file_size:
+            built.left_out[path] = "it is larger than max_attachment_size"
+        else:
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                shutil.copyfile(source, root / path)
+            except PermissionError as error:
+                raise _unreadable(source, error) from None
+            if status.st_mode & 0o100:
+                (root / path).chmod(0o755)
+            os.utime(root / path, ns=(status.st_atime_ns, status.st_mtime_ns))
+            if not setup.is_per_device(path):
+                copied.append(path)
+        _report(plan, "Copying files", done, len(paths))
+    return copied
+
+
+def _add_files(root: Path, files: Mapping[str, bytes]) -> list[str]:
+    added = [path for path in files if not os.path.lexists(root / path)]
+    for path in added:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(files[path])
+    return added
+
+
+def _sync(root: Path) -> None:
+    """After a power cut, a file that never reached the disk would look like someone's edit."""
+    everything = [root, *root.rglob("*")]
+    if len(everything) > _SYNC_ONE_BY_ONE:
+        os.sync()
+        return
+    for path in everything:
+        sync_path(path)
+
+
+def _unreadable(path: Path, error: OSError) -> Invalid:
+    return Invalid(f"Cannot read {path}: {error.strerror}.", "Make it readable, or move it away, and import again.")
+
+
+def _report(plan: Plan, step: str, done: int, total: int | None) -> None:
+    if plan.progress:
+        plan.progress(step, done, total)

@@ -1,0 +1,172 @@
+"""The write gate: checks a ChangeSet against what it touches, then lands it as one commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from keepyard.access.permissions import Access
+from keepyard.db.vaults import Role
+from keepyard.errors import Conflict, Invalid, TooLarge, quoted, size_text
+from keepyard.formats.text import content_hash
+from keepyard.git.repository import FILE, Delta, Entry
+from keepyard.logs import log_failure
+from keepyard.paths import fold, vault_path
+from keepyard.vault import hooks, landing, provenance, rules
+from keepyard.vault.changes import Change, ChangeSet, Landed
+from keepyard.vault.lock import VaultBusy
+from keepyard.vault.store import Store
+
+_ATTEMPTS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file as one commit has it."""
+
+    path: str
+    blob: str
+    content: bytes
+    hash: str
+
+
+def file_at(store: Store, commit: str | None, path: str) -> File | None:
+    entry = store.repository.entry(commit, path)
+    if entry is None or not entry.is_file:
+        return None
+    if (size := store.repository.size(entry.id)) > store.settings.max_attachment_size:
+        raise TooLarge(f"{quoted(path)} is {size_text(size)}, past the limit max_attachment_size.", "Use git for it.")
+    content = store.repository.read(entry.id)
+    return File(path, entry.id, content, content_hash(content))
+
+
+@contextmanager
+def writing(store: Store, access: Access) -> Iterator["Writing"]:
+    """Hold the vault still, for a change that depends on what is there. Keep the block short."""
+    access.require(Role.WRITER)
+    with landing.locked(store):
+        hooks.passed("lock")
+        yield Writing(store, access)
+    try:
+        store.index.refresh()
+    except Exception as error:
+        # Whoever reads next tries again, and the write itself is safe.
+        log_failure("the index could not follow a write", error, vault=store.id)
+    hooks.passed("index")
+
+
+class Writing:
+    """A vault whose lock is held."""
+
+    def __init__(self, store: Store, access: Access) -> None:
+        self.store = store
+        self.access = access
+
+    @property
+    def head(self) -> str | None:
+        return self.store.repository.head()
+
+    def read(self, path: str) -> File | None:
+        """The file as it is now. An outside edit to it is committed first."""
+        landing.commit_outside_edits(self.store, [path])
+        return file_at(self.store, self.head, path)
+
+    def folder(self, name: str) -> str:
+        """How this vault spells one of Keepyard's own top-level folders."""
+        head, repository = self.head, self.store.repository
+        twins = [other for other in repository.names(head, "") if fold(other) == name]
+        return name if name in twins else next(iter(twins), name)
+
+    def commit(self, changeset: ChangeSet) -> Landed:
+        check_form(self.store, self.access, changeset)
+        for _ in range(_ATTEMPTS):
+            landing.commit_outside_edits(self.store, (change.path for change in changeset.changes))
+            hooks.passed("outside")
+            head = self.head
+            effective = tuple(change for change in changeset.changes if self._alters(head, change))
+            if not effective:
+                return Landed(head or "", changed=False)
+            self._check_places(head, effective)
+            for _order, check in hooks.CHECKS:
+                check(self, replace(changeset, changes=effective))
+            deltas = [self._stored(head, change) for change in effective]
+            caller = self.access.caller
+            new = self.store.repository.commit(
+                head,
+                {delta.path: delta.after for delta in deltas},
+                landing.authorship(caller, self.store.clock()),
+                landing.commit_message(caller, changeset.summary),
+            )
+            if self.advance(head, new, changeset.action, changeset.detail, deltas):
+                return Landed(new, changed=True)
+            landing.catch_up(self.store)
+        raise VaultBusy
+
+    def advance(self, old: str | None, new: str, action: str, detail: dict[str, Any], deltas: list[Delta]) -> bool:
+        """Land a commit that is already stored and checked. False if the branch is no longer at `old`."""
+        event = self.access.caller.event(self.store.clock(), action, self.store.id, commit=new, detail=detail)
+        return landing.land(self.store, old, new, event, deltas)
+
+    def conflict(self, path: str, current: File | None, message: str, remedy: str) -> Conflict:
+        """A 409 that says what is at `path` now, and who put it there."""
+        event = provenance.last_write(self.store, path, current.blob if current else None)
+        writer = provenance.describe(event) if current or event else None
+        return Conflict(
+            f"Conflict on {quoted(path)}: {message}", remedy, hash=current and current.hash, lastWriter=writer
+        )
+
+    def _alters(self, head: str | None, change: Change) -> bool:
+        """Compare hashes, and say whether the change would leave anything different."""
+        current = file_at(self.store, head, change.path)
+        if (current.hash if current else None) == change.expected:
+            return change.content != (current.content if current else None)
+        reread = "Read it, keep what is there that matters, and pass its hash as baseHash."
+        if current is None:
+            message, remedy = "it does not exist, or no longer does.", "To create it, leave out baseHash."
+        elif change.expected is None:
+            message, remedy = "it exists, and no baseHash was given.", reread
+        else:
+            message, remedy = "it has changed since that baseHash was read.", reread
+        raise self.conflict(change.path, current, message, remedy)
+
+    def _check_places(self, head: str | None, changes: tuple[Change, ...]) -> None:
+        store = self.store
+        removed = {change.path for change in changes if change.content is None}
+        portable = self.access.record.kind == "notes"
+        names = rules.NewNames(store.repository, head, store.settings, removed, portable=portable)
+        for change in changes:
+            if change.expected is None:
+                self._check_vacant(head, change.path, removed)
+                names.add(change.path)
+                if not removed and store.checkout.blob(change.path):
+                    raise Conflict(
+                        f"Conflict on {quoted(change.path)}: a file that git ignores, or that is too large, is there.",
+                        "Choose another path.",
+                    )
+
+    def _check_vacant(self, head: str | None, path: str, removed: set[str]) -> None:
+        entry, obstacle = self.store.repository.entry(head, path), self.store.checkout.obstacle(path)
+        if entry and not entry.is_file and not entry.is_folder:
+            obstacle = path, "a symbolic link or a submodule"
+        if obstacle and not any(f"{gone}/".startswith(f"{obstacle[0]}/") for gone in removed):
+            raise Invalid(f"{quoted(obstacle[0])} is {obstacle[1]}, so no file can go there.", "Choose another path.")
+
+    def _stored(self, head: str | None, change: Change) -> Delta:
+        repository = self.store.repository
+        before = repository.entry(head, change.path) if change.expected else None
+        if change.content is None:
+            return Delta(change.path, before, None)
+        return Delta(change.path, before, Entry(before.mode if before else FILE, repository.store(change.content)))
+
+
+def check_form(store: Store, access: Access, changeset: ChangeSet) -> None:
+    """The checks that need no lock: who may touch these paths, and how large the content is."""
+    paths = [change.path for change in changeset.changes]
+    if access.record.kind == "notes":
+        paths = [vault_path(path) for path in paths]
+    access.require_write(paths)
+    if len(set(paths)) < len(paths):
+        raise Invalid("One path is changed twice.", "Give each path once, with its final content.")
+    for change in changeset.changes:
+        if change.content is not None:
+            rules.check_content(store.settings, change.path, change.content)

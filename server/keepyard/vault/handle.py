@@ -1,0 +1,54 @@
+"""A vault in the hands of one caller."""
+
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+
+from keepyard.access.permissions import Access
+from keepyard.db.vaults import VaultRecord
+from keepyard.errors import Unavailable
+from keepyard.index.file import IndexFile
+from keepyard.vault import gate, landing
+from keepyard.vault.changes import ChangeSet, Landed
+from keepyard.vault.gate import File, Writing
+from keepyard.vault.store import Store
+
+_READ_PATIENCE = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Vault:
+    """It takes an `Access` to make one, so holding one means that the caller may read it."""
+
+    access: Access
+    store: Store
+
+    @property
+    def record(self) -> VaultRecord:
+        return self.access.record
+
+    @property
+    def index(self) -> IndexFile:
+        return self.store.index
+
+    def head(self) -> str | None:
+        return self.store.repository.head()
+
+    def read(self, path: str) -> File | None:
+        """The file as it is now, an edit made on disk a moment ago included. Never waits long for a writer."""
+        file = gate.file_at(self.store, self.head(), path)
+        with suppress(Unavailable, PermissionError):
+            if self.store.checkout.blob(path) != (file.blob if file else None):
+                with landing.locked(self.store, _READ_PATIENCE):
+                    landing.commit_outside_edits(self.store, [path])
+                return gate.file_at(self.store, self.head(), path)
+        return file
+
+    def read_at(self, commit: str | None, path: str) -> File | None:
+        return gate.file_at(self.store, commit, path)
+
+    def writing(self) -> AbstractContextManager[Writing]:
+        return gate.writing(self.store, self.access)
+
+    def apply(self, changeset: ChangeSet) -> Landed:
+        with self.writing() as writing:
+            return writing.commit(changeset)

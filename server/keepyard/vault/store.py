@@ -1,0 +1,102 @@
+"""The open parts of one vault, and the pool that keeps recently used vaults open."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from keepyard.db.engine import Database
+from keepyard.errors import Unavailable
+from keepyard.git.repository import Repository
+from keepyard.index.file import IndexFile
+from keepyard.settings import Settings
+from keepyard.vault.checkout import Checkout
+from keepyard.vault.journal import Journal
+from keepyard.vault.lock import VaultLock
+
+Clock = Callable[[], datetime]
+
+
+class Store:
+    """Knows nothing of who is asking. Operations reach it only through a `Vault`."""
+
+    def __init__(self, vault_id: str, root: Path, settings: Settings, database: Database, clock: Clock) -> None:
+        if not (root / ".git").exists():
+            raise Unavailable("This vault's folder is missing from the server.", "Its operator should restore it.")
+        self.id = vault_id
+        self.settings = settings
+        self.database = database
+        self.clock = clock
+        self.repository = Repository(root)
+        self.state = self.repository.git_dir / "keepyard"
+        """Locks, the journal and drafts. It is inside `.git`, so it is never part of the content."""
+        self.state.mkdir(exist_ok=True)
+        self.checkout = Checkout(root, self.state)
+        self.journal = Journal(self.state)
+        self.lock = VaultLock(self.state, settings.max_lock_waiters)
+        self.index = IndexFile(self.repository, settings.cache_folder / "index" / f"{vault_id}.db", settings)
+        self.used = time.monotonic()
+
+    @staticmethod
+    def has_unfinished_write(root: Path) -> bool:
+        """Answers without opening the vault."""
+        journal = root / ".git" / "keepyard" / "journal"
+        return journal.exists() and journal.stat().st_size > 0
+
+    def mark(self, name: str) -> str | None:
+        """A remembered commit. Losing one costs some checking and nothing else, so marks are not synced."""
+        try:
+            return (self.state / f"{name}.mark").read_text(errors="replace") or None
+        except FileNotFoundError:
+            return None
+
+    def set_mark(self, name: str, commit: str | None) -> None:
+        file = self.state / f"{name}.mark"
+        # Overwriting in place spares the flush that ext4 makes when a file is truncated and written again.
+        with open(file, "r+" if commit and file.exists() else "w") as opened:
+            opened.write(commit or "")
+
+
+class Stores:
+    """Opens vaults on first use, so a server's idle cost does not grow with their number."""
+
+    def __init__(self, settings: Settings, database: Database, clock: Clock) -> None:
+        self.settings = settings
+        self.database = database
+        self.clock = clock
+        self._guard = threading.Lock()
+        self._open: OrderedDict[str, Store] = OrderedDict()
+
+    def root(self, vault_id: str) -> Path:
+        """Named by id, so that renaming or transferring a vault changes a record and nothing on disk."""
+        return self.settings.data / "vaults" / vault_id
+
+    def get(self, vault_id: str) -> Store:
+        with self._guard:
+            store = self._open.pop(vault_id, None) or self.open_aside(vault_id)
+            store.used = time.monotonic()
+            self._open[vault_id] = store
+            evicted = self._open.popitem(last=False)[1] if len(self._open) > self.settings.open_vaults else None
+        if evicted:
+            evicted.index.close()
+        return store
+
+    def open_aside(self, vault_id: str) -> Store:
+        """A store for background work, which must not push a vault that people are using out of the pool."""
+        return Store(vault_id, self.root(vault_id), self.settings, self.database, self.clock)
+
+    def in_use(self) -> list[Store]:
+        with self._guard:
+            return list(self._open.values())
+
+    def forget(self, vault_id: str) -> None:
+        with self._guard:
+            store = self._open.pop(vault_id, None)
+        if store:
+            store.index.close()
+
+    def close(self) -> None:
+        for store in self.in_use():
+            self.forget(store.id)

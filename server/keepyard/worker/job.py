@@ -1,0 +1,18 @@
+"""What a background job is."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from keepyard.operations.services import Services
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    name: str
+    run: Callable[[Services, threading.Event], None]
+    """One round of work. A long one should return soon after the event is set, which means shutdown."""
+    every: float
+    """Seconds between the end of one round and the start of the next."""
+    everywhere: bool = False
+    """Whether each worker runs it. Otherwise one does, among all the workers and servers that share the data folder."""

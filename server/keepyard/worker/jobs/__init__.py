@@ -1,0 +1,1 @@
+"""Background jobs. Each module lists its `JOBS`."""

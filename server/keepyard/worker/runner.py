@@ -1,0 +1,46 @@
+"""Runs the background jobs, each in a thread of its own."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from keepyard.discovery import modules_of
+from keepyard.durable import file_lock, private_folder
+from keepyard.logs import log_failure
+from keepyard.operations.services import Services
+from keepyard.worker.job import Job
+
+_TAKEOVER_SECONDS = 2
+_RETRY_SECONDS = 5
+_SHUTDOWN_SECONDS = 10
+
+
+@contextmanager
+def running(services: Services) -> Iterator[None]:
+    stop = threading.Event()
+    jobs = [job for module in modules_of("keepyard.worker.jobs") for job in getattr(module, "JOBS", ())]
+    threads = [threading.Thread(target=_keep, args=(job, services, stop), name=job.name, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join(_SHUTDOWN_SECONDS)
+
+
+def _keep(job: Job, services: Services, stop: threading.Event) -> None:
+    """Whoever holds a job's lock runs it. The kernel frees the lock of a dead holder, and another takes over."""
+    while not stop.is_set():
+        try:
+            lock = private_folder(services.settings.data / "locks") / job.name
+            with nullcontext() if job.everywhere else file_lock(lock, 0):
+                while not stop.is_set():
+                    job.run(services, stop)
+                    stop.wait(job.every)
+        except TimeoutError:
+            stop.wait(_TAKEOVER_SECONDS)
+        except Exception as error:
+            log_failure("a background job failed", error, job=job.name)
+            stop.wait(_RETRY_SECONDS)
