@@ -1,6 +1,5 @@
 """Wires the adapters to one process's services."""
 
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -13,20 +12,20 @@ from keepyard.api import table
 from keepyard.http.edge import Edge
 from keepyard.http.replies import error_response
 from keepyard.mcp.endpoint import Endpoint
-from keepyard.operations.services import Services
+from keepyard.operations.services import Services, utc_now
 from keepyard.settings import Settings
+from keepyard.vault.store import Clock
 from keepyard.worker.runner import running
 
 
-def create_app(settings: Settings) -> ASGIApp:
+def create_app(settings: Settings, clock: Clock = utc_now) -> ASGIApp:
     logs.configure(settings.log_level)
-    services, mcp = Services(settings), Endpoint(settings)
+    services, mcp = Services(settings, clock), Endpoint(settings)
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
         # Writers that wait for one vault each hold a thread, and must leave plenty for everyone else.
         to_thread.current_default_thread_limiter().total_tokens = 3 * settings.max_lock_waiters + 40
-        gc.freeze()
         try:
             with running(services):
                 async with mcp.manager.run():

@@ -82,7 +82,7 @@ async def run(row: Route, request: AnyRequest, given: Callable[[bytes], Mapping[
     if not row.has_body:
         return await in_thread(lambda: call(rest_context(request), row.operation, given(b"")))
     context = await in_thread(partial(rest_context, request))
-    body = await read_body(request)
+    body = await read_body(request.scope, request.receive)
     return await in_thread(lambda: call(context, row.operation, given(body)))
 
 

@@ -10,6 +10,7 @@ from keepyard.api import openapi, page
 from keepyard.api.route import PREFIX, Route
 from keepyard.discovery import modules_of
 from keepyard.http.replies import json_response
+from keepyard.http.requests import in_thread
 
 
 def routes() -> list[Route]:
@@ -21,16 +22,15 @@ def description() -> dict[str, Any]:
     return openapi.document(routes())
 
 
-@get(f"{PREFIX}/openapi.json", sync_to_thread=True)
-def openapi_document() -> Response[bytes]:
-    return json_response(description())
+@get(f"{PREFIX}/openapi.json")
+async def openapi_document() -> Response[bytes]:
+    return json_response(await in_thread(description))
 
 
-@get([PREFIX, f"{PREFIX}/docs"], sync_to_thread=True)
-def reference_page() -> Response[str]:
-    return Response(
-        page.render(description()), media_type="text/html", headers={"content-security-policy": page.POLICY}
-    )
+@get([PREFIX, f"{PREFIX}/docs"])
+async def reference_page() -> Response[str]:
+    html = await in_thread(lambda: page.render(description()))
+    return Response(html, media_type="text/html", headers={"content-security-policy": page.POLICY})
 
 
 def handlers() -> list[ControllerRouterHandler]:

@@ -66,7 +66,8 @@ def _listen(settings: Settings) -> socket.socket:
 
 def _welcome(settings: Settings, admin: FirstAdmin | None) -> str:
     base = settings.base_url
-    lines = [f"Keepyard is at {base}", f"  Data:     {settings.data}", f"  API:      {base}/api/v1/docs"]
+    local = settings.model_copy(update={"public_url": None}).base_url
+    lines = [f"Listening on {local}", f"  Data:     {settings.data}", f"  API:      {base}/api/v1/docs"]
     if admin is None:
         return "\n".join([*lines, f"  MCP URL:  {base}/mcp/<user>   (for a token: keepyard token create <user>)"])
     url = f"{base}/mcp/{admin.name}"

@@ -56,6 +56,9 @@ def load(text: str, limits: YamlLimits = DEFAULT_LIMITS, *, typed: bool = False)
             _check_shape(text, limits)
         return YAMLHandler().load(text, Loader=_TYPED_LOADER if typed else _TEXT_LOADER)
     except yaml.MarkedYAMLError as error:
+        # libyaml's scanner reads ahead of its events, and may meet its own limit before ours is measured.
+        if "nesting depth" in (error.problem or ""):
+            raise _too_deep(limits) from None
         raise MalformedYaml(
             error.problem or "unreadable", error.problem_mark.line + 1 if error.problem_mark else 1
         ) from None
@@ -89,12 +92,16 @@ def _check_shape(text: str, limits: YamlLimits) -> None:
                 "Write the values out, or use fewer aliases.",
             )
         if len(open_nodes) + height > limits.depth:
-            raise TooLarge(f"The YAML nests deeper than the limit of {limits.depth} (max_yaml_depth).", "Flatten it.")
+            raise _too_deep(limits)
         if anchor:
             anchors[anchor] = (weight, height)
         if open_nodes:
             totals = open_nodes[-1][1]
             totals[:] = totals[0] + weight, max(totals[1], height + 1)
+
+
+def _too_deep(limits: YamlLimits) -> TooLarge:
+    return TooLarge(f"The YAML nests deeper than the limit of {limits.depth} (max_yaml_depth).", "Flatten it.")
 
 
 def scalar(value: str) -> str:

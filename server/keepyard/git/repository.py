@@ -4,16 +4,19 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import pygit2
-from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag, RepositoryState
+from pygit2.enums import ObjectType, RepositoryOpenFlag, RepositoryState
 
+from keepyard.git import trees
 from keepyard.git.command import run_git
+from keepyard.git.loose import Batch
+from keepyard.git.trees import FOLDER, Delta, Entry
 
 pygit2.settings.enable_fsync_gitdir(True)
 # A folder of a few thousand notes is one large tree, which libgit2 would otherwise inflate again for every lookup.
@@ -21,34 +24,9 @@ pygit2.settings.cache_object_limit(ObjectType.TREE, 4 << 20)
 pygit2.settings.cache_max_size(8 << 20)
 pygit2.settings.enable_strict_hash_verification(False)
 
-FILE, EXECUTABLE, FOLDER = 0o100644, 0o100755, 0o040000
-_RAW_ENTRY = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.S)
 _UNSAFE_IN_SIGNATURE = re.compile(r"[<>\x00-\x1f]")
 _STALE_LOCK_SECONDS = 2
 _IN_PROCESS_BYTES = 1 << 20
-
-
-class Entry(NamedTuple):
-    """What a tree holds under one name."""
-
-    mode: int
-    id: str
-
-    @property
-    def is_file(self) -> bool:
-        return self.mode & 0o170000 == 0o100000
-
-    @property
-    def is_folder(self) -> bool:
-        return self.mode == FOLDER
-
-
-class Delta(NamedTuple):
-    """One path that differs between two commits. A side is None where the path is absent or a folder."""
-
-    path: str
-    before: Entry | None
-    after: Entry | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +51,7 @@ class Repository:
         self.raw = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)
         """For other modules of the git layer only."""
         self.git_dir = Path(self.raw.path)
+        self._latest: tuple[str | None, str | None, list[Delta]] = (None, None, [])
 
     def head(self) -> str | None:
         """The branch's commit, read from disk each time. None before the first commit."""
@@ -118,7 +97,14 @@ class Repository:
 
     def diff(self, old: str | None, new: str | None) -> list[Delta]:
         """What differs between two commits, at a cost that follows the change. None is the empty tree."""
-        return list(self._diff(self._tree_id(old), self._tree_id(new), ""))
+        latest = self._latest
+        if latest[:2] == (old, new):
+            return list(latest[2])
+        return list(trees.differences(self.read, self._tree_id(old), self._tree_id(new)))
+
+    def note_diff(self, old: str | None, new: str, deltas: list[Delta]) -> None:
+        """Whoever has just made a commit knows its diff, which saves the next asker from comparing wide trees."""
+        self._latest = (old, new, sorted(deltas, key=lambda delta: delta.path))
 
     def store(self, data: bytes) -> str:
         if len(data) > _IN_PROCESS_BYTES:
@@ -129,13 +115,25 @@ class Repository:
         return run_git(self.root, "hash-object", "-w", "--stdin", "--no-filters", stdin=source).decode().strip()
 
     def commit(
-        self, parent: str | None, entries: Mapping[str, Entry | None], by: Authorship, message: str, *also: str
+        self,
+        parent: str | None,
+        entries: Mapping[str, Entry | None],
+        by: Authorship,
+        message: str,
+        *also: str,
+        blobs: Iterable[bytes] = (),
     ) -> str:
         """Write a commit that is `parent` with these paths set or removed, and `also` as further parents.
 
-        Only the trees along those paths are written, and no branch moves.
+        `blobs` are the contents that are not stored yet. Only the trees along the paths are written, and no branch
+        moves.
         """
-        tree = self._with(self._find(parent, ""), entries) or self.raw.TreeBuilder().write()
+        batch = Batch(self.git_dir / "objects")
+        for content in blobs:
+            batch.add(b"blob", content)
+        top = trees.edited(self.read, batch, self._tree_id(parent), entries) or batch.add(b"tree", b"")
+        batch.flush()
+        tree = pygit2.Oid(hex=top)
         author, committer = (
             pygit2.Signature(name, _UNSAFE_IN_SIGNATURE.sub("", by.email), int(by.at.timestamp()), 0)
             for name in (by.author, by.committer)
@@ -176,44 +174,6 @@ class Repository:
             return tree[path] if path else tree
         except KeyError:
             return None
-
-    def _with(self, tree: pygit2.Object | None, entries: Mapping[str, Entry | None]) -> pygit2.Oid | None:
-        base = tree if isinstance(tree, pygit2.Tree) else None
-        builder = self.raw.TreeBuilder() if base is None else self.raw.TreeBuilder(base)
-        below: dict[str, dict[str, Entry | None]] = {}
-        for path, entry in entries.items():
-            name, slash, rest = path.partition("/")
-            if slash:
-                below.setdefault(name, {})[rest] = entry
-            elif entry:
-                builder.insert(name, entry.id, entry.mode)
-            elif builder.get(name) is not None:
-                builder.remove(name)
-        for name, inner in below.items():
-            child = self._with(base[name] if base is not None and name in base else None, inner)
-            if child is not None:
-                builder.insert(name, child, FileMode.TREE)
-            elif isinstance(builder.get(name), pygit2.Tree):
-                builder.remove(name)
-        return builder.write() if len(builder) else None
-
-    def _diff(self, old: str | None, new: str | None, prefix: str) -> Iterator[Delta]:
-        if old == new:
-            return
-        was, now = (set(_RAW_ENTRY.findall(self.read(tree))) if tree else set() for tree in (old, new))
-        before, after = dict(map(_parse_entry, was - now)), dict(map(_parse_entry, now - was))
-        for name in sorted(before.keys() | after.keys()):
-            sides = before.get(name), after.get(name)
-            leaves = [None if side is None or side.is_folder else side for side in sides]
-            trees = [side.id if side and side.is_folder else None for side in sides]
-            if any(leaves):
-                yield Delta(prefix + name, leaves[0], leaves[1])
-            yield from self._diff(trees[0], trees[1], f"{prefix}{name}/")
-
-
-def _parse_entry(raw: bytes) -> tuple[str, Entry]:
-    mode, _, name = raw[:-21].partition(b" ")
-    return os.fsdecode(name), Entry(int(mode, 8), raw[-20:].hex())
 
 
 def _outwait(lock: Path) -> None:

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from keepyard.errors import Invalid
 from keepyard.git.command import GitFailed, git_command, git_environment, git_missing, run_git
-from keepyard.git.repository import EXECUTABLE, FILE, Authorship, Repository
+from keepyard.git.repository import Authorship, Repository
+from keepyard.git.trees import EXECUTABLE, FILE
 
 MAIN = "refs/heads/main"
 IGNORED = (".obsidian/workspace.json", ".obsidian/workspace-mobile.json", ".obsidian/workspace", ".trash/", ".DS_Store")

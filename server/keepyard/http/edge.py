@@ -62,7 +62,7 @@ class Edge:
                 "request",
                 request_id=identifier,
                 method=scope.get("method"),
-                route=scope.get("path_template"),
+                route=scope.get("path_template") or ("/mcp" if path.startswith("/mcp") else None),
                 status=status,
                 ms=round((time.perf_counter() - started) * 1000, 1),
                 user=caller and caller.user and caller.user.name,

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from anyio import to_thread
 from litestar import Request
-from litestar.types import Scope
+from litestar.types import Receive, Scope
 
 from keepyard.access.caller import Channel, one_line
 from keepyard.access.credentials import authenticate
@@ -65,15 +65,19 @@ def too_large(settings: Settings) -> TooLarge:
     )
 
 
-async def read_body(request: AnyRequest) -> bytes:
+async def read_body(scope: Scope, receive: Receive) -> bytes:
     """The body, refused as soon as it is known to be too large."""
-    settings = services_of(request.scope).settings
-    declared = request.headers.get("content-length", "")
+    settings = services_of(scope).settings
+    declared = header(scope, b"content-length") or ""
     if declared.isdigit() and int(declared) > json_limit(settings):
         raise too_large(settings)
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
+    body, more = bytearray(), True
+    while more:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise Invalid("The connection closed before the whole request had arrived.", "Send it again.")
+        body += message.get("body", b"")
+        more = message.get("more_body", False)
         if len(body) > json_limit(settings):
             raise too_large(settings)
     return bytes(body)

@@ -16,7 +16,8 @@ from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.formats.tasks import parse_task
 from keepyard.formats.terms import searchable
 from keepyard.formats.text import decode
-from keepyard.git.repository import Delta, Repository
+from keepyard.git.repository import Repository
+from keepyard.git.trees import Delta
 from keepyard.index import schema
 from keepyard.paths import fold, folder_of, is_note, is_reachable, is_task, stem_of
 

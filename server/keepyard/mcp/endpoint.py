@@ -4,7 +4,6 @@ import base64
 import json
 from typing import Any, cast
 
-from litestar import Request as HttpRequest
 from litestar import asgi
 from litestar.handlers import ASGIRouteHandler
 from litestar.types import Message, Receive, Scope, Send
@@ -33,7 +32,7 @@ class Endpoint:
         async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
             try:
                 scope["state"]["context"] = await in_thread(lambda: _authenticate(scope))
-                body = await read_body(HttpRequest(scope, receive))
+                body = await read_body(scope, receive)
             except Exception as error:
                 return await send_error(scope, send, error)
             await self.manager.handle_request(cast(Any, scope), _replay(body, receive), _with_session(body, send))

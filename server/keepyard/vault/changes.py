@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keepyard.db.audit import Event
-from keepyard.git.repository import Delta
+from keepyard.git.trees import Delta
 
 
 @dataclass(frozen=True, slots=True)

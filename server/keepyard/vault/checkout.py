@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from keepyard.git.repository import EXECUTABLE, FILE, Entry, blob_id
+from keepyard.git.repository import blob_id
+from keepyard.git.trees import EXECUTABLE, FILE, Entry
 from keepyard.paths import folder_of, name_of
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW

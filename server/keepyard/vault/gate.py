@@ -9,7 +9,8 @@ from keepyard.access.permissions import Access
 from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Invalid, TooLarge, quoted, size_text
 from keepyard.formats.text import content_hash
-from keepyard.git.repository import FILE, Delta, Entry
+from keepyard.git.loose import object_id
+from keepyard.git.trees import FILE, Delta, Entry
 from keepyard.logs import log_failure
 from keepyard.paths import fold, vault_path
 from keepyard.vault import hooks, landing, provenance, rules
@@ -89,13 +90,14 @@ class Writing:
             self._check_places(head, effective)
             for _order, check in hooks.CHECKS:
                 check(self, replace(changeset, changes=effective))
-            deltas = [self._stored(head, change) for change in effective]
+            deltas = [self._delta(head, change) for change in effective]
             caller = self.access.caller
             new = self.store.repository.commit(
                 head,
                 {delta.path: delta.after for delta in deltas},
                 landing.authorship(caller, self.store.clock()),
                 landing.commit_message(caller, changeset.summary),
+                blobs=[change.content for change in effective if change.content is not None],
             )
             if self.advance(head, new, changeset.action, changeset.detail, deltas):
                 return Landed(new, changed=True)
@@ -151,12 +153,12 @@ class Writing:
         if obstacle and not any(f"{gone}/".startswith(f"{obstacle[0]}/") for gone in removed):
             raise Invalid(f"{quoted(obstacle[0])} is {obstacle[1]}, so no file can go there.", "Choose another path.")
 
-    def _stored(self, head: str | None, change: Change) -> Delta:
+    def _delta(self, head: str | None, change: Change) -> Delta:
         repository = self.store.repository
         before = repository.entry(head, change.path) if change.expected else None
         if change.content is None:
             return Delta(change.path, before, None)
-        return Delta(change.path, before, Entry(before.mode if before else FILE, repository.store(change.content)))
+        return Delta(change.path, before, Entry(before.mode if before else FILE, object_id(b"blob", change.content)))
 
 
 def check_form(store: Store, access: Access, changeset: ChangeSet) -> None:

@@ -10,8 +10,9 @@ from keepyard.access.caller import Caller, one_line
 from keepyard.db import audit
 from keepyard.db.audit import Event, FileChange
 from keepyard.errors import Conflict
-from keepyard.git.repository import Authorship, Delta, Entry, blob_id
+from keepyard.git.repository import Authorship, blob_id
 from keepyard.git.staging import survey
+from keepyard.git.trees import Delta, Entry
 from keepyard.logs import log_failure
 from keepyard.paths import is_unicode
 from keepyard.vault import hooks
@@ -75,6 +76,7 @@ def land(store: Store, old: str | None, new: str, event: Event, deltas: list[Del
         store.journal.clear()
         return False
     hooks.passed("branch")
+    store.repository.note_diff(old, new, deltas)
     try:
         _finish(store, Landing(event, old, new, deltas), recovering=False)
     except Exception as error:

@@ -1,0 +1,69 @@
+"""Writes one commit's blobs and trees as loose objects, flushed together.
+
+libgit2 flushes each object and its folder before it starts the next. Flushing them side by side is as durable, and
+lets the file system commit its journal twice for all of them instead of twice for each.
+"""
+
+import hashlib
+import os
+import tempfile
+import zlib
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from keepyard.durable import sync_path
+
+# A large tree is mostly hashes, which compress slowly and badly. Repacking stores it as a small delta anyway.
+_COMPRESSED_TREE_BYTES = 16 << 10
+
+
+def object_id(kind: bytes, data: bytes) -> str:
+    digest = hashlib.sha1(b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+class Batch:
+    def __init__(self, objects: Path) -> None:
+        self._objects = objects
+        self._pending: dict[str, tuple[bytes, bytes]] = {}
+
+    def add(self, kind: bytes, data: bytes) -> str:
+        identifier = object_id(kind, data)
+        self._pending[identifier] = kind, data
+        return identifier
+
+    def flush(self) -> None:
+        """When this returns, every object is on disk under its name. None gets its name before it is whole."""
+        identifiers = list(self._pending)
+        for start in range(0, len(identifiers), 32):
+            self._write(identifiers[start : start + 32])
+        for folder in {identifier[:2] for identifier in identifiers}:
+            sync_path(self._objects / folder)
+
+    def _write(self, identifiers: list[str]) -> None:
+        with ExitStack() as stack:
+            drafts = [(self._draft(identifier, stack), identifier) for identifier in identifiers]
+            for (descriptor, _), _ in drafts:
+                os.fsync(descriptor)
+            for (_, name), identifier in drafts:
+                folder = self._objects / identifier[:2]
+                with suppress(FileExistsError):
+                    folder.mkdir()
+                    sync_path(self._objects)
+                os.rename(name, folder / identifier[2:])
+
+    def _draft(self, identifier: str, stack: ExitStack) -> tuple[int, str]:
+        kind, data = self._pending[identifier]
+        # Git knows this prefix, and prunes such a file if a crash leaves one behind.
+        descriptor, name = tempfile.mkstemp(prefix="tmp_obj_", dir=self._objects)
+        stack.callback(Path(name).unlink, missing_ok=True)
+        file = stack.enter_context(open(descriptor, "wb"))  # noqa: SIM115
+        packer = zlib.compressobj(0 if kind == b"tree" and len(data) > _COMPRESSED_TREE_BYTES else 1)
+        file.writelines([packer.compress(b"%s %d\0" % (kind, len(data))), packer.compress(data), packer.flush()])
+        file.flush()
+        os.fchmod(descriptor, 0o444)
+        if hasattr(os, "posix_fadvise"):
+            # This starts the write to disk without waiting for it.
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        return descriptor, name

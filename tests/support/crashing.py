@@ -1,0 +1,32 @@
+"""Runs an operation in a process that dies, with no clean-up, after a named step of the gate."""
+
+import multiprocessing
+import os
+
+from keepyard.vault import hooks
+from support.yard import Client, Yard
+
+DIED = 70
+
+_processes = multiprocessing.get_context("forkserver")
+# The fork server does not get this process's search path, so only installed modules can be loaded ahead.
+_processes.set_forkserver_preload(["keepyard.app", "pytest", "httpx2", "uvicorn", "psycopg"])
+
+
+def crash(client, step, operation, /, **arguments):
+    """Returns whether the process reached `step` and died there."""
+    yard = client.yard
+    process = _processes.Process(
+        target=_run, args=(yard.folder, yard.variables, client.secret, step, operation, arguments)
+    )
+    process.start()
+    process.join(120)
+    assert process.exitcode in (0, DIED)
+    return process.exitcode == DIED
+
+
+def _run(folder, variables, secret, step, operation, arguments):
+    yard = Yard(folder)
+    yard.variables = variables
+    hooks.passed = lambda passed: passed == step and os._exit(DIED)
+    Client(yard, secret)(operation, **arguments)

@@ -1,0 +1,50 @@
+"""A real Postgres, on a Unix socket in a temporary folder."""
+
+import glob
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from support.programs import missing
+
+
+class Postgres:
+    def __init__(self, *, durable=False):
+        debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))
+        self.programs = Path(shutil.which("initdb") or (debian[-1] if debian else missing("Postgres (initdb)"))).parent
+        self.folder = Path(tempfile.mkdtemp(prefix="keepyard-pg-"))
+        self.durable = durable
+        # Postgres refuses to run as root.
+        self.owner = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
+        if self.owner:
+            shutil.chown(self.folder, **self.owner)
+        self.numbers = itertools.count()
+        self._run("initdb", "-U", "postgres", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C")
+        self.start()
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, check=True, capture_output=True, cwd=self.folder, **self.owner)
+
+    def start(self):
+        options = f"-k {self.folder} -c listen_addresses= -c fsync={'on' if self.durable else 'off'}"
+        self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-m", "fast")
+
+    def new_database(self):
+        name = f"test{next(self.numbers)}"
+        with psycopg.connect(host=str(self.folder), user="postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"postgresql://postgres@/{name}?host={self.folder}"
+
+    def close(self):
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.stop()
+        shutil.rmtree(self.folder)
