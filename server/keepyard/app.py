@@ -5,10 +5,11 @@ from contextlib import asynccontextmanager
 
 from anyio import to_thread
 from litestar import Litestar
-from litestar.types import ASGIApp
+from litestar.types import ASGIApp, ControllerRouterHandler
 
 from keepyard import logs
 from keepyard.api import table
+from keepyard.discovery import modules_of
 from keepyard.http.edge import Edge
 from keepyard.http.replies import error_response
 from keepyard.mcp.endpoint import Endpoint
@@ -34,7 +35,7 @@ def create_app(settings: Settings, clock: Clock = utc_now) -> ASGIApp:
             services.close()
 
     app = Litestar(
-        [*table.handlers(), mcp.handler()],
+        [*table.handlers(), mcp.handler(), *_handlers_in("keepyard.web"), *_handlers_in("keepyard.githttp")],
         exception_handlers={Exception: error_response},
         lifespan=[lifespan],
         openapi_config=None,
@@ -42,3 +43,7 @@ def create_app(settings: Settings, clock: Clock = utc_now) -> ASGIApp:
         request_max_body_size=None,
     )
     return Edge(app, services)
+
+
+def _handlers_in(package: str) -> list[ControllerRouterHandler]:
+    return [handler for module in modules_of(package) for handler in getattr(module, "HANDLERS", ())]

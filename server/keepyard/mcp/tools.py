@@ -1,9 +1,10 @@
 """Operations as MCP tools: their definitions, and their results."""
 
+from base64 import b64encode
 from functools import cache
 from typing import Any
 
-from mcp.types import CallToolResult, ContentBlock, TextContent, Tool, ToolAnnotations
+from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, Tool, ToolAnnotations
 
 from keepyard.access.caller import Caller
 from keepyard.errors import KeepyardError, NotFound, quoted
@@ -79,6 +80,7 @@ def success(result: Result) -> CallToolResult:
             f'Showing {len(result.items)} of {result.total}. For more, repeat the call with cursor "{result.cursor}".'
         )
         blocks.append(TextContent(text=more))
+    blocks += [ImageContent(data=b64encode(data).decode(), mime_type=kind) for kind, data in result.images()]
     return CallToolResult(content=blocks, structured_content=wire)
 
 

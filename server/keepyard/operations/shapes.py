@@ -43,6 +43,10 @@ class Result(BaseModel):
     def wire(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
+    def images(self) -> list[tuple[str, bytes]]:
+        """Pictures, each with its media type, that MCP sends after the JSON."""
+        return []
+
 
 def optional(description: str | None = None) -> Any:
     """A field of a result that is absent, rather than null, when it has no value."""

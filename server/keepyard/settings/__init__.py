@@ -11,12 +11,30 @@ import yaml
 from pydantic import ValidationError
 
 from keepyard.errors import Invalid
+from keepyard.settings.access import AccessSettings
+from keepyard.settings.agents import AgentsSettings
 from keepyard.settings.core import CoreSettings, xdg_folder
+from keepyard.settings.documents import DocumentsSettings
+from keepyard.settings.guardrails import GuardrailsSettings
+from keepyard.settings.operating import OperatingSettings
+from keepyard.settings.search import SearchSettings
+from keepyard.settings.stores import StoresSettings
+from keepyard.settings.syncing import SyncingSettings
 
 PREFIX = "KEEPYARD_"
 
 
-class Settings(CoreSettings):
+class Settings(
+    DocumentsSettings,
+    AgentsSettings,
+    GuardrailsSettings,
+    StoresSettings,
+    OperatingSettings,
+    SyncingSettings,
+    SearchSettings,
+    AccessSettings,
+    CoreSettings,
+):
     """Every section together."""
 
 

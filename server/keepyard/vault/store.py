@@ -17,6 +17,8 @@ from keepyard.vault.journal import Journal
 from keepyard.vault.lock import VaultLock
 
 Clock = Callable[[], datetime]
+STORE_PREFIX = "memstore"
+"""Starts the id of a vault that is a memory store, so its kind is known without asking the database."""
 
 
 class Store:
@@ -26,6 +28,7 @@ class Store:
         if not (root / ".git").exists():
             raise Unavailable("This vault's folder is missing from the server.", "Its operator should restore it.")
         self.id = vault_id
+        self.is_memory_store = vault_id.startswith(STORE_PREFIX)
         self.settings = settings
         self.database = database
         self.clock = clock

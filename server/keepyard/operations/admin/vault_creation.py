@@ -14,6 +14,7 @@ from keepyard.git.setup import IGNORED
 from keepyard.operations.services import Context
 from keepyard.vault import creation, landing
 from keepyard.vault.creation import Built, Plan, Progress
+from keepyard.vault.store import STORE_PREFIX
 
 
 def new_vault(
@@ -32,7 +33,9 @@ def new_vault(
 
     `before` and `after` run in the transaction that records it. The caller has checked who may do this.
     """
-    record = VaultRecord(owner.name, new_id("vlt"), owner.id, name, context.now(), kind)
+    record = VaultRecord(
+        owner.name, new_id(STORE_PREFIX if kind == "store" else "vlt"), owner.id, name, context.now(), kind
+    )
     root = context.services.stores.root(record.id)
     draft = private_folder(root.parent) / f".{record.id}"
     starter = {} if source or kind != "notes" else {".gitignore": "".join(f"{line}\n" for line in IGNORED).encode()}

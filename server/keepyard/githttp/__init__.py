@@ -1,0 +1,1 @@
+"""Git over HTTP. Each module lists its Litestar `HANDLERS`."""

@@ -1,0 +1,7 @@
+"""Settings of attachments and recipes."""
+
+from keepyard.settings.core import Section
+
+
+class DocumentsSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of Meilisearch, the semantic index and recall."""
+
+from keepyard.settings.core import Section
+
+
+class SearchSettings(Section):
+    pass

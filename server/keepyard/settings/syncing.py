@@ -1,0 +1,7 @@
+"""Settings of git over HTTP, mirrors, outside edits and repacking."""
+
+from keepyard.settings.core import Section
+
+
+class SyncingSettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""The web app. Each module lists its Litestar `HANDLERS`."""
