@@ -1,0 +1,1 @@
+"""Running a server: backup, restore, health, quotas."""
