@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel.server import Server
+from mcp.shared.exceptions import MCPError
 
 from keepyard import __version__
 from keepyard.access.caller import one_line
 from keepyard.http.requests import in_thread
 from keepyard.logs import for_caller
-from keepyard.mcp import tools
+from keepyard.mcp import prompts, resources, tools
 from keepyard.operations.call import call
 from keepyard.operations.services import Context
 
+T = TypeVar("T")
 Request = ServerRequestContext[Any, Any]
 
 INSTRUCTIONS = """\
@@ -50,6 +52,31 @@ def build_server(identify: Callable[[Request], Context]) -> Server[Any]:
         except Exception as error:
             return tools.failure(for_caller(error, context.caller.request_id))
 
+    async def answer(request: Request, work: Callable[[Context], T]) -> T:
+        """Only a tool's result can say that it failed. Every other request fails as a protocol error."""
+        context = context_of(request)
+        try:
+            return await in_thread(lambda: work(context))
+        except Exception as failure:
+            error = for_caller(failure, context.caller.request_id)
+            code = types.INTERNAL_ERROR if error.code >= 500 else types.INVALID_PARAMS
+            raise MCPError(code, str(error), error.body()) from None
+
+    async def list_prompts(request: Request, _: types.PaginatedRequestParams | None) -> types.ListPromptsResult:
+        return await answer(request, prompts.listing)
+
+    async def get_prompt(request: Request, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        return await answer(request, lambda context: prompts.rendered(context, params))
+
+    async def list_resources(request: Request, page: types.PaginatedRequestParams | None) -> types.ListResourcesResult:
+        return await answer(request, lambda context: resources.listing(context, page.cursor if page else None))
+
+    async def list_templates(_: Request, __: types.PaginatedRequestParams | None) -> types.ListResourceTemplatesResult:
+        return resources.TEMPLATES
+
+    async def read_resource(request: Request, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        return await answer(request, lambda context: resources.contents(context, params.uri))
+
     return Server(
         "keepyard",
         version=__version__,
@@ -58,4 +85,9 @@ def build_server(identify: Callable[[Request], Context]) -> Server[Any]:
         get_tool_input_schema=lambda _: None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
     )

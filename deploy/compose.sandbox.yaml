@@ -1,0 +1,14 @@
+# Lets bubblewrap work in the Keepyard container, so that approved hooks and tools can run:
+#
+#   docker compose -f compose.yaml -f deploy/compose.sandbox.yaml up -d
+#
+# Docker's default profiles forbid the namespaces and mounts that bubblewrap makes. This lifts those profiles for the
+# whole container, and adds no capability. Leave it out unless you need scripts.
+services:
+  keepyard:
+    # Bubblewrap leaves a finished process for the container's first one to collect.
+    init: true
+    security_opt:
+      - seccomp=unconfined
+      - apparmor=unconfined
+      - systempaths=unconfined

@@ -1,0 +1,1 @@
+"""Runs child programs within limits, and under bubblewrap where they must be kept from the server."""
