@@ -1,0 +1,69 @@
+"""Turns a template into a response that can run nothing but the app's own scripts."""
+
+import secrets
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
+
+from litestar import Response
+
+from keepyard.errors import size_text
+from keepyard.formats.text import timestamp
+from keepyard.paths import is_note, stem_of
+from keepyard.web.assets import asset_url, has_bundle
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+POLICY = {
+    "default-src": "'none'",
+    "script-src": "'self'",
+    "img-src": "'self' data: blob:",
+    "media-src": "'self'",
+    "connect-src": "'self'",
+    "form-action": "'self'",
+    "frame-ancestors": "'none'",
+    "base-uri": "'none'",
+}
+
+
+def url(*parts: str, **query: Any) -> str:
+    """A path on this server, escaped. Query values that are None or empty are left out."""
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    path = "/" + "/".join(quote(part.strip("/")) for part in parts if part.strip("/"))
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
+
+
+def file_url(vault: str, path: str) -> str:
+    """The page that shows a vault's note or other file."""
+    return url("v", vault, "notes" if is_note(path) else "files", path)
+
+
+def moment(value: datetime | str) -> str:
+    return timestamp(value) if isinstance(value, datetime) else value
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader
+
+    loader = FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False)
+    environment.globals.update(url=url, file_url=file_url, asset=asset_url, has_bundle=has_bundle)
+    environment.filters.update(moment=moment, stem=stem_of, size=size_text)
+    return environment
+
+
+def html(template: str, /, status: int = 200, policy: dict[str, str] | None = None, **values: Any) -> Response[bytes]:
+    """Render a template. `policy` replaces directives of the content security policy. It blocks."""
+    nonce = secrets.token_urlsafe(12)
+    directives = POLICY | {"style-src": f"'self' 'nonce-{nonce}'"} | (policy or {})
+    headers = {
+        "content-security-policy": "; ".join(f"{name} {value}" for name, value in directives.items()),
+        "referrer-policy": "same-origin",
+        "cache-control": "no-store",
+    }
+    body = _templates().get_template(template).render(nonce=nonce, **values).encode(errors="replace")
+    return Response(body, status_code=status, media_type="text/html", headers=headers)

@@ -1,0 +1,70 @@
+// Behaviour that every page has, declared in the markup by data attributes.
+import { report, showTimes, toast } from "./common.js";
+
+const clicks = {
+  "data-open": (button) => document.getElementById(button.dataset.open).showModal(),
+  "data-close": (button) => button.closest("dialog").close(),
+  "data-back": () => history.back(),
+  "data-menu": (button) => button.setAttribute("aria-expanded", document.body.classList.toggle("menu-open")),
+  "data-theme-switch": () => {
+    const root = document.documentElement.dataset;
+    const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.setItem("theme", (root.theme = dark ? "light" : "dark"));
+  },
+  "data-copy": (button) => {
+    const text = button.previousElementSibling;
+    // The clipboard is only offered over HTTPS and on localhost.
+    if (!navigator.clipboard) return getSelection().selectAllChildren(text);
+    navigator.clipboard.writeText(text.textContent).then(() => toast("Copied."), report);
+  },
+};
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(except);
+  if (!except?.closest("#sidebar, [data-menu]")) {
+    document.body.classList.remove("menu-open");
+    document.querySelector("[data-menu]").setAttribute("aria-expanded", "false");
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  closeMenus(target);
+  for (const [attribute, act] of Object.entries(clicks)) {
+    const button = target.closest(`[${attribute}]`);
+    if (button) act(button);
+  }
+});
+
+document.addEventListener("mousedown", ({ target, clientX, clientY }) => {
+  if (!(target instanceof HTMLDialogElement)) return;
+  const box = target.getBoundingClientRect();
+  if (clientX < box.left || clientX > box.right || clientY < box.top || clientY > box.bottom) target.close();
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit]")) target.form.requestSubmit();
+});
+
+document.addEventListener("keydown", (event) => {
+  const modified = event.ctrlKey || event.metaKey;
+  if (event.defaultPrevented) return;
+  if (event.key === "Escape") return closeMenus(null);
+  if (modified && event.key === "Enter") return event.target.form?.requestSubmit();
+  const typing = event.target.closest("input, textarea, select, dialog, [contenteditable]");
+  const selector = modified
+    ? event.key === "k" && "[data-open=quick-open]"
+    : !typing && !event.altKey && { c: "[data-open=capture]", e: "[data-key=e]", "/": "nav a[href$='/search']" }[event.key];
+  const control = selector && document.querySelector(selector);
+  if (control) {
+    event.preventDefault();
+    control.click();
+  }
+});
+
+showTimes();
+toast();
