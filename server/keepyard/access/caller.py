@@ -27,6 +27,8 @@ class Caller:
     client: str | None = None
     """Self-reported, so for display only."""
     request_id: str = field(default_factory=new_request_id)
+    session: str | None = field(default=None, repr=False)
+    """The hash of a browser's session secret."""
 
     @classmethod
     def shell(cls) -> "Caller":

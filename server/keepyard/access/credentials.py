@@ -1,17 +1,13 @@
-"""Tokens and passwords: making them, and telling who presents one."""
+"""Tokens: making them, and telling who presents one."""
 
 import hashlib
 import secrets
 from datetime import datetime
 
-from argon2 import PasswordHasher
-
 from keepyard.access.caller import Caller, Channel
 from keepyard.db import tokens
 from keepyard.db.engine import Database
-from keepyard.errors import Invalid, Unauthenticated
-
-MIN_PASSWORD, MAX_PASSWORD = 8, 1024
+from keepyard.errors import Unauthenticated
 
 
 def new_secret(prefix: str = "ky") -> str:
@@ -21,12 +17,6 @@ def new_secret(prefix: str = "ky") -> str:
 def secret_hash(secret: str) -> str:
     """A fast hash is enough, because a secret has 256 random bits."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def password_hash(password: str) -> str:
-    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
-        raise Invalid(f"A password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters.", "Choose another.")
-    return PasswordHasher().hash(password)
 
 
 def authenticate(database: Database, secret: str | None, now: datetime, channel: Channel, request_id: str) -> Caller:

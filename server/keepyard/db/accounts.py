@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, String, Table, Text, insert, select
+from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, String, Table, Text, func, insert, select
 
 from keepyard.db.schema import Moment, metadata
 
@@ -42,6 +42,12 @@ class Account:
     is_admin: bool = False
     disabled_at: datetime | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+
+
+def serialise(connection: Connection) -> None:
+    """Make this transaction wait for any other that called this, as every writer on SQLite already does."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(0x6B79_6163)))
 
 
 def add(connection: Connection, account: Account) -> None:

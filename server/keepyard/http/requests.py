@@ -1,6 +1,7 @@
 """From a request to a caller, a body and a worker thread."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -19,6 +20,8 @@ from keepyard.settings import Settings
 T = TypeVar("T")
 AnyRequest = Request[Any, Any, Any]
 
+_LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?")
+
 
 def services_of(scope: Scope) -> Services:
     services: Services = scope["state"]["services"]
@@ -32,6 +35,12 @@ def request_id(scope: Scope) -> str:
 
 def header(scope: Scope, name: bytes) -> str | None:
     return next((value.decode("latin-1") for key, value in scope["headers"] if key == name), None)
+
+
+def origin_of(scope: Scope) -> str:
+    """This server's address as the client knows it. Without a public URL, loopback has several spellings."""
+    settings, host = services_of(scope).settings, (header(scope, b"host") or "").lower()
+    return f"http://{host}" if not settings.public_url and _LOOPBACK_HOST.fullmatch(host) else settings.base_url
 
 
 def bearer(scope: Scope) -> str | None:

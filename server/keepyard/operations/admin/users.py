@@ -1,7 +1,7 @@
 """Users."""
 
-from keepyard.access.credentials import password_hash
 from keepyard.access.names import PERSONAL, checked_email, checked_name
+from keepyard.access.passwords import password_hash
 from keepyard.db import accounts
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection

@@ -1,0 +1,155 @@
+"""OAuth clients, the apps that people have authorised, and the secrets issued to those apps.
+
+An authorised app is one row of `tokens`, which holds its rights and keeps one id through every refresh.
+"""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    ForeignKey,
+    String,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from keepyard.db.accounts import Account, accounts
+from keepyard.db.schema import Moment, metadata
+from keepyard.db.tokens import Token, tokens
+
+clients = Table(
+    "oauth_clients",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("redirect_uris", JSON, nullable=False),
+    Column("secret_hash", String(64)),
+    Column("created_at", Moment, nullable=False),
+    Column("fresh_until", Moment),
+)
+
+apps = Table(
+    "oauth_apps",
+    metadata,
+    Column("token_id", ForeignKey("tokens.id"), primary_key=True),
+    Column("client_id", ForeignKey("oauth_clients.id"), nullable=False, index=True),
+    Column("redirect_uri", Text, nullable=False),
+    Column("resource", Text, nullable=False),
+)
+
+secrets = Table(
+    "oauth_secrets",
+    metadata,
+    Column("secret_hash", String(64), primary_key=True),
+    Column("token_id", ForeignKey("oauth_apps.token_id"), nullable=False, index=True),
+    Column("kind", String(8), nullable=False),
+    Column("expires_at", Moment, nullable=False, index=True),
+    Column("used_at", Moment),
+    Column("detail", JSON, nullable=False),
+)
+
+SecretKind = Literal["code", "access", "refresh"]
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    id: str
+    name: str
+    redirect_uris: list[str]
+    secret_hash: str | None
+    created_at: datetime
+    fresh_until: datetime | None = None
+    """For a client known by its metadata document: when that must be fetched again."""
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    token_id: str
+    client_id: str
+    redirect_uri: str
+    resource: str
+    """The audience: one MCP URL, or the server's origin for either of the user's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Secret:
+    secret_hash: str
+    token_id: str
+    kind: SecretKind
+    expires_at: datetime
+    used_at: datetime | None = None
+    detail: dict[str, Any] = field(default_factory=dict)
+
+
+class Issued(NamedTuple):
+    secret: Secret
+    app: App
+    token: Token
+    user: Account
+
+
+_ISSUED = (
+    select(secrets, apps, tokens, accounts)
+    .select_from(secrets.join(apps).join(tokens).join(accounts))
+    .where(secrets.c.secret_hash == bindparam("hash"))
+)
+_UNUSED = clients.c.id.not_in(select(apps.c.client_id))
+
+
+def save_client(connection: Connection, client: Client) -> None:
+    if not connection.execute(update(clients).where(clients.c.id == client.id).values(asdict(client))).rowcount:
+        connection.execute(insert(clients), asdict(client))
+
+
+def client_with_id(connection: Connection, client_id: str) -> Client | None:
+    row = connection.execute(select(clients).where(clients.c.id == client_id)).first()
+    return Client(*row) if row else None
+
+
+def trim_unused_clients(connection: Connection, keep: int) -> None:
+    """Forget the oldest of the clients that no one has authorised."""
+    if (connection.scalar(select(func.count()).select_from(clients).where(_UNUSED)) or 0) > keep:
+        newest = select(clients.c.id).where(_UNUSED).order_by(clients.c.created_at.desc()).limit(keep)
+        connection.execute(delete(clients).where(_UNUSED, clients.c.id.not_in(newest.correlate(None))))
+
+
+def add_app(connection: Connection, app: App) -> None:
+    connection.execute(insert(apps), asdict(app))
+
+
+def apps_by_token(connection: Connection, user_id: str | None) -> dict[str, App]:
+    query = select(apps) if user_id is None else select(apps).join(tokens).where(tokens.c.user_id == user_id)
+    return {row.token_id: App(*row) for row in connection.execute(query)}
+
+
+def add_secret(connection: Connection, secret: Secret) -> None:
+    connection.execute(insert(secrets), asdict(secret))
+
+
+def issued(connection: Connection, secret_hash: str) -> Issued | None:
+    row = connection.execute(_ISSUED, {"hash": secret_hash}).first()
+    if row is None:
+        return None
+    values = iter(row)
+    secret, app, token, user = ([next(values) for _ in table.c] for table in (secrets, apps, tokens, accounts))
+    return Issued(Secret(*secret), App(*app), Token(*token), Account(*user))
+
+
+def spend(connection: Connection, secret_hash: str, at: datetime) -> bool:
+    """Mark a secret as used. True for exactly one of any number of callers."""
+    query = update(secrets).where(secrets.c.secret_hash == secret_hash, secrets.c.used_at.is_(None))
+    return connection.execute(query.values(used_at=at)).rowcount == 1
+
+
+def forget_secrets(connection: Connection, expired_before: datetime) -> None:
+    connection.execute(delete(secrets).where(secrets.c.expires_at < expired_before))

@@ -1,0 +1,73 @@
+"""Signing a browser in and out. These are not operations, because no caller exists until they have run."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from keepyard.access.caller import Caller, one_line
+from keepyard.access.credentials import new_secret, secret_hash
+from keepyard.access.passwords import check_password
+from keepyard.db import accounts, audit, sign_in
+from keepyard.db.accounts import Account
+from keepyard.errors import Forbidden, Unauthenticated
+from keepyard.operations.services import Context, Services
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    """Someone who has not yet shown who they are."""
+
+    services: Services
+    request_id: str
+    address: str
+
+    def as_user(self, user: Account) -> Context:
+        return Context(self.services, Caller(user, None, "web", request_id=self.request_id))
+
+    def record_refusal(self, action: str, user: Account | None, **detail: Any) -> None:
+        caller = Caller(user, None, "web", request_id=self.request_id)
+        event = caller.event(
+            self.services.clock(), action, outcome="refused", detail={"address": self.address} | detail
+        )
+        with self.services.database.write() as connection:
+            audit.add(connection, event)
+
+
+def sign_in_with_password(visitor: Visitor, name: str, password: str) -> str:
+    """The secret of a new session."""
+    services, name = visitor.services, one_line(name).lower()
+    if not services.settings.password_sign_in:
+        raise Forbidden("This server does not take passwords.", f"Sign in with {services.settings.oidc_name}.")
+    with services.database.read() as connection:
+        user = accounts.named(connection, name)
+    stored = user.password_hash if user else None
+    if not check_password(services.database, name, stored, password, visitor.address, services.clock()) or not user:
+        # An unknown name is not recorded: it may be a password typed in the wrong box.
+        visitor.record_refusal("sign_in", user, method="password")
+        raise Unauthenticated("That name and password do not match.", "Try again, or ask the server's operator.")
+    return start_session(visitor, user, "password")
+
+
+def start_session(visitor: Visitor, user: Account, method: str) -> str:
+    if user.disabled_at:
+        visitor.record_refusal("sign_in", user, method=method, reason="disabled")
+        raise Forbidden("This account is disabled.", "Ask a server admin.")
+    context, secret = visitor.as_user(user), new_secret("kys")
+    expires_at = context.now() + timedelta(days=context.settings.session_days)
+    with context.database.write() as connection:
+        sign_in.add_session(connection, secret_hash(secret), user.id, context.now(), expires_at)
+        context.audit(connection, "sign_in", method=method, address=visitor.address)
+    return secret
+
+
+def resume_session(visitor: Visitor, secret: str) -> Context | None:
+    hashed = secret_hash(secret)
+    with visitor.services.database.read() as connection:
+        user = sign_in.session_user(connection, hashed, visitor.services.clock())
+    return Context(visitor.services, replace(visitor.as_user(user).caller, session=hashed)) if user else None
+
+
+def end_session(context: Context) -> None:
+    with context.database.write() as connection:
+        sign_in.end_session(connection, context.caller.session or "")
+        context.audit(connection, "sign_out")
