@@ -1,0 +1,1 @@
+"""Search, recall and the upkeep of their indexes."""
