@@ -19,6 +19,7 @@ _WINDOWS_1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) fo
 _WINDOWS_BYTES = {ord(character): byte for byte, character in enumerate(_WINDOWS_1252)}
 _ESCAPED_BYTES = {0xDC00 + byte: _WINDOWS_1252[byte] for byte in range(128, 256)}
 _LONE_CR = re.compile(r"\r(?!\n)")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,3 +101,32 @@ def with_line_feeds(text: str) -> str:
 def timestamp(moment: datetime) -> str:
     """UTC with milliseconds, such as `2026-06-08T09:00:00.000Z`."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines with their ends. Unlike `str.splitlines`, only CR and LF end one."""
+    return _LINE.findall(text)
+
+
+def line_end_of(text: str) -> str:
+    """The line end that `text` uses most."""
+    pairs = text.count("\r\n")
+    counts = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
+    return max(counts, key=counts.__getitem__)
+
+
+def with_line_ends(text: str, end: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", end)
+
+
+def revised(original: bytes, text: str) -> bytes:
+    """`text`, an edited copy of the file `original`, as bytes. Lines that were not touched keep theirs."""
+    decoded = decode(original)
+    if text == decoded.text:
+        return original
+    if decoded.encoding == "utf-8" and decoded.warning:
+        stored = dict(zip(lines_of(decoded.text), original.splitlines(keepends=True), strict=True))
+        data = b"".join(stored.get(line) or line.encode() for line in lines_of(text))
+        if decode(data).text == text:
+            return data
+    return decoded.encode(text)

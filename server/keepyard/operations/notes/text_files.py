@@ -12,7 +12,7 @@ from keepyard.vault.handle import Vault
 
 def text_path(vault: Vault, raw: str) -> VaultPath:
     path = vault_path(raw)
-    if not (is_note(path) or is_task(path)):
+    if not (is_note(path) or is_task(path) or vault.store.is_memory_store):
         raise Invalid(f"{quoted(path)} is not a note.", 'Give a path that ends in ".md", or "tasks/<id>.json".')
     return path
 

@@ -10,6 +10,7 @@ from keepyard.operations.shapes import BaseHash, InVault, Result, optional
 from keepyard.paths import is_task
 from keepyard.vault import provenance, rules
 from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.gate import File, Writing
 from keepyard.vault.handle import Vault
 
 
@@ -48,18 +49,20 @@ def write_note(context: Context, vault: Vault, arguments: WriteNote) -> Written:
     with vault.writing() as writing:
         current = writing.read(path)
         content = (decode(current.content) if current else Decoded("")).encode(arguments.content)
-        expected = arguments.base_hash
-        # A repeated creation is harmless. A repeated update is not: it looks just like a second writer's equal edit.
-        if current and expected is None and content == current.content:
-            own = provenance.last_write(vault.store, path, current.blob)
-            expected = (
-                current.hash
-                if own and (own.user_id, own.actor) == (context.caller.user_id, context.caller.kind)
-                else None
-            )
+        expected = expected_hash(writing, current, content, arguments.base_hash)
         landed = writing.commit(ChangeSet((Change(path, expected, content),), "write_note", f"write {path}"))
     warning = _task_warning(content) if is_task(path) else warning_for(vault, path, Decoded(arguments.content))
     return Written(hash=content_hash(content), commit=landed.commit, warning=warning)
+
+
+def expected_hash(writing: Writing, current: File | None, content: bytes, given: str | None) -> str | None:
+    """The hash that a whole-file write must find: `given`, unless the caller is repeating their own creation."""
+    # A repeated creation is harmless. A repeated update is not: it looks just like a second writer's equal edit.
+    if current and given is None and content == current.content:
+        own, caller = provenance.last_write(writing.store, current.path, current.blob), writing.access.caller
+        if own and (own.user_id, own.actor) == (caller.user_id, caller.kind):
+            return current.hash
+    return given
 
 
 def _task_warning(content: bytes) -> str | None:

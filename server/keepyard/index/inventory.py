@@ -1,0 +1,16 @@
+"""Every file of a vault, whatever its type."""
+
+import sqlite3
+
+from keepyard.index.listing import folder_range
+
+
+def files(
+    connection: sqlite3.Connection, folder: str, notes: bool, after: str, limit: int | None
+) -> tuple[list[tuple[str, str]], int]:
+    """The paths and blobs that sort after `after`, and how many files the folder has in all."""
+    matching = "FROM files WHERE (? OR NOT is_note) AND folded >= ? AND folded < ?"
+    given = notes, *folder_range(folder)
+    query = f"SELECT path, blob {matching} AND path > ? ORDER BY path LIMIT ?"
+    rows = connection.execute(query, (*given, after, limit or -1)).fetchall()
+    return rows, connection.execute(f"SELECT count(*) {matching}", given).fetchone()[0]

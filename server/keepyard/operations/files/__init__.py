@@ -1,0 +1,1 @@
+"""Files of any type, as bytes, and a whole vault as a zip."""

@@ -1,0 +1,77 @@
+"""A vault as a zip, made while it is sent."""
+
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
+from typing import IO, cast
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from keepyard.git.repository import Repository
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import InVault, Result
+from keepyard.paths import is_unicode
+from keepyard.vault.handle import Vault
+
+_CHUNK = 1 << 20
+
+
+class Archive(Result):
+    name: str
+    commit: str | None
+    chunks: SkipJsonSchema[Callable[[], Iterator[bytes]]] = Field(exclude=True, repr=False)
+
+
+@operation(Effect.READ, "Download every file of the vault's latest commit as a zip, byte for byte.")
+def export_vault(context: Context, vault: Vault, arguments: InVault) -> Archive:
+    head = vault.head()
+    with context.database.write() as connection:
+        context.audit(connection, "export_vault", vault.record.id)
+    chunks = partial(_zipped, vault.store.repository, head, context.now())
+    return Archive(name=f"{vault.record.full_name.replace('/', '-')}.zip", commit=head, chunks=chunks)
+
+
+class _Sink:
+    """A file that cannot seek, which makes `zipfile` write front to back."""
+
+    def __init__(self) -> None:
+        self.pending = bytearray()
+
+    def write(self, data: bytes) -> int:
+        self.pending += data
+        return len(data)
+
+    def flush(self) -> None:
+        pass
+
+    def taken(self) -> bytes:
+        data, self.pending = bytes(self.pending), bytearray()
+        return data
+
+
+def _zipped(repository: Repository, head: str | None, at: datetime) -> Iterator[bytes]:
+    # `git archive` would obey the vault's own .gitattributes, which can drop files and rewrite their text.
+    sink = _Sink()
+    with zipfile.ZipFile(cast(IO[bytes], sink), "w") as archive:
+        for path, _, entry in repository.diff(None, head):
+            if not (entry and entry.is_file and _unpacks_safely(path)):
+                continue
+            data = memoryview(repository.read(entry.id))
+            member = zipfile.ZipInfo(path, (at.year, at.month, at.day, at.hour, at.minute, at.second))
+            member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, entry.mode << 16
+            member.file_size = len(data)
+            with archive.open(member, "w") as file:
+                for start in range(0, len(data), _CHUNK):
+                    file.write(data[start : start + _CHUNK])
+                    if len(sink.pending) >= _CHUNK:
+                        yield sink.taken()
+    yield sink.taken()
+
+
+def _unpacks_safely(path: str) -> bool:
+    """An imported history may hold a name that Windows would read as a way out of the folder."""
+    return is_unicode(path) and not path.startswith("\\") and not {"..", ".git"} & set(re.split(r"[/\\]", path.lower()))

@@ -1,0 +1,89 @@
+"""Listing, uploading, downloading and deleting files of any type."""
+
+from pydantic import ConfigDict, Field
+
+from keepyard.errors import NotFound, quoted
+from keepyard.formats.media import media_type
+from keepyard.formats.text import content_hash
+from keepyard.index import inventory
+from keepyard.operations.notes.listing import Paged
+from keepyard.operations.notes.writing import Deleted, DeleteNote, Written, expected_hash
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import BaseHash, InVault, Page, Result, make_cursor, read_cursor
+from keepyard.paths import vault_folder, vault_path
+from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.handle import Vault
+
+
+class ListFiles(Paged):
+    folder: str = ""
+    notes: bool = Field(True, description="Whether to list notes too.")
+
+
+class FileEntry(Result):
+    path: str
+    size: int
+    media_type: str
+
+
+class ReadFile(InVault):
+    path: str
+
+
+class FileContent(FileEntry):
+    hash: str
+    data: bytes = Field(exclude=True, repr=False)
+
+
+class WriteFile(InVault):
+    model_config = ConfigDict(ser_json_bytes="base64")
+
+    path: str
+    data: bytes = Field(repr=False)
+    base_hash: BaseHash = None
+
+
+def no_file(path: str) -> NotFound:
+    return NotFound(f"There is no file at {quoted(path)}.", "List the vault's files to find its path.")
+
+
+@operation(Effect.READ, "List files of every type, sorted by path.")
+def list_files(context: Context, vault: Vault, arguments: ListFiles) -> Page[FileEntry]:
+    limit, after = arguments.limit, read_cursor(arguments.cursor)
+    rows, total = vault.index.ask(
+        inventory.files, vault_folder(arguments.folder), arguments.notes, after, limit and limit + 1
+    )
+    size = vault.store.repository.size
+    items = [FileEntry(path=path, size=size(blob), media_type=media_type(path)) for path, blob in rows[:limit]]
+    return Page(items=items, total=total, cursor=make_cursor(items[-1].path) if len(rows) > len(items) else None)
+
+
+@operation(Effect.READ, "Download a file's exact bytes. Its ETag is its hash.")
+def read_file(context: Context, vault: Vault, arguments: ReadFile) -> FileContent:
+    path = vault_path(arguments.path)
+    file = vault.read(path)
+    if file is None:
+        raise no_file(path)
+    return FileContent(
+        path=path, size=len(file.content), media_type=media_type(path), hash=file.hash, data=file.content
+    )
+
+
+@operation(Effect.CHANGE, "Store the request's body as a file. Replacing one needs its hash.", idempotent=True)
+def write_file(context: Context, vault: Vault, arguments: WriteFile) -> Written:
+    path, data = vault_path(arguments.path), arguments.data
+    with vault.writing() as writing:
+        change = Change(path, expected_hash(writing, writing.read(path), data, arguments.base_hash), data)
+        landed = writing.commit(ChangeSet((change,), "write_file", f"write {path}"))
+    return Written(hash=content_hash(data), commit=landed.commit)
+
+
+@operation(Effect.CHANGE, "Delete a file of any type; it stays in history. Needs its hash.", idempotent=True)
+def delete_file(context: Context, vault: Vault, arguments: DeleteNote) -> Deleted:
+    path = vault_path(arguments.path)
+    with vault.writing() as writing:
+        if writing.read(path) is None:
+            raise no_file(path)
+        landed = writing.commit(ChangeSet((Change(path, arguments.base_hash, None),), "delete_file", f"delete {path}"))
+    return Deleted(ok=True, commit=landed.commit)
