@@ -13,6 +13,9 @@ _OPTIONS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.autocrlf": "false",
+    "core.bigFileThreshold": "8m",
+    "core.packedGitWindowSize": "8m",
+    "core.packedGitLimit": "64m",
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
@@ -20,6 +23,10 @@ _OPTIONS = {
 
 class GitFailed(Exception):
     """Git exited with an error. Its words may hold server paths, so they are not for remote callers."""
+
+    def __init__(self, complaint: str, output: bytes = b"") -> None:
+        super().__init__(complaint)
+        self.output = output
 
 
 def git_command(*arguments: str) -> list[str]:
@@ -42,7 +49,7 @@ def git_environment(folder: Path, extra: Mapping[str, str] | None = None) -> dic
 
 
 def git_missing() -> Unavailable:
-    return Unavailable("The git program is not installed on the server.", "Install git 2.36 or newer.")
+    return Unavailable("The git program is not installed on the server.", "Install git 2.38 or newer.")
 
 
 def run_git(
@@ -51,20 +58,22 @@ def run_git(
     stdin: bytes | IO[bytes] = b"",
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    stdout: IO[bytes] | None = None,
 ) -> bytes:
-    """Run git in `folder` and return its output."""
+    """Run git in `folder` and return its output, or send that to the file `stdout`."""
     data, file = (stdin, None) if isinstance(stdin, bytes) else (None, stdin)
     try:
         done = subprocess.run(
             git_command("-C", str(folder), *arguments),
             input=data,
             stdin=file,
-            capture_output=True,
+            stdout=stdout or subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=git_environment(folder, env),
             timeout=timeout,
         )
     except FileNotFoundError:
         raise git_missing() from None
     if done.returncode:
-        raise GitFailed(done.stderr.decode(errors="replace").strip())
-    return done.stdout
+        raise GitFailed(done.stderr.decode(errors="replace").strip(), done.stdout or b"")
+    return done.stdout or b""

@@ -15,6 +15,7 @@ from keepyard.durable import sync_path
 
 # A large tree is mostly hashes, which compress slowly and badly. Repacking stores it as a small delta anyway.
 _COMPRESSED_TREE_BYTES = 16 << 10
+_PENDING_BYTES = 16 << 20
 
 
 def object_id(kind: bytes, data: bytes) -> str:
@@ -27,10 +28,14 @@ class Batch:
     def __init__(self, objects: Path) -> None:
         self._objects = objects
         self._pending: dict[str, tuple[bytes, bytes]] = {}
+        self._bytes = 0
 
     def add(self, kind: bytes, data: bytes) -> str:
         identifier = object_id(kind, data)
         self._pending[identifier] = kind, data
+        self._bytes += len(data)
+        if self._bytes > _PENDING_BYTES:
+            self.flush()
         return identifier
 
     def flush(self) -> None:
@@ -39,7 +44,10 @@ class Batch:
         for start in range(0, len(identifiers), 32):
             self._write(identifiers[start : start + 32])
         for folder in {identifier[:2] for identifier in identifiers}:
-            sync_path(self._objects / folder)
+            # If the folder has gone, a repack has just put its objects in a pack, and flushed that.
+            with suppress(FileNotFoundError):
+                sync_path(self._objects / folder)
+        self._pending, self._bytes = {}, 0
 
     def _write(self, identifiers: list[str]) -> None:
         with ExitStack() as stack:
@@ -47,11 +55,19 @@ class Batch:
             for (descriptor, _), _ in drafts:
                 os.fsync(descriptor)
             for (_, name), identifier in drafts:
-                folder = self._objects / identifier[:2]
-                with suppress(FileExistsError):
-                    folder.mkdir()
-                    sync_path(self._objects)
-                os.rename(name, folder / identifier[2:])
+                self._name(name, identifier)
+
+    def _name(self, draft: str, identifier: str) -> None:
+        folder = self._objects / identifier[:2]
+        while True:
+            try:
+                return os.rename(draft, folder / identifier[2:])
+            except FileNotFoundError:
+                if not os.path.exists(draft):
+                    raise
+            # The folder is new, or a repack has emptied and removed it, which it may do again at any moment.
+            folder.mkdir(exist_ok=True)
+            sync_path(self._objects)
 
     def _draft(self, identifier: str, stack: ExitStack) -> tuple[int, str]:
         kind, data = self._pending[identifier]

@@ -4,7 +4,8 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +23,9 @@ pygit2.settings.enable_fsync_gitdir(True)
 # A folder of a few thousand notes is one large tree, which libgit2 would otherwise inflate again for every lookup.
 pygit2.settings.cache_object_limit(ObjectType.TREE, 4 << 20)
 pygit2.settings.cache_max_size(8 << 20)
+# Mapped parts of packs count as this process's memory, and the defaults are a gibibyte and more.
+pygit2.settings.mwindow_size = 4 << 20
+pygit2.settings.mwindow_mapped_limit = 64 << 20
 pygit2.settings.enable_strict_hash_verification(False)
 
 _UNSAFE_IN_SIGNATURE = re.compile(r"[<>\x00-\x1f]")
@@ -49,9 +53,20 @@ class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.raw = pygit2.Repository(str(root), RepositoryOpenFlag.NO_SEARCH)
-        """For other modules of the git layer only."""
+        """For other modules of the git layer only. `reopen` replaces it, so they do not keep it."""
+        # pygit2's object refers to itself, so it would hold its packs open until the next full garbage collection.
+        self._release = weakref.finalize(self, self.raw.free)
+        self._release.atexit = False
         self.git_dir = Path(self.raw.path)
         self._latest: tuple[str | None, str | None, list[Delta]] = (None, None, [])
+
+    def reopen(self) -> Callable[[], object]:
+        """Forget cached objects and packs. The result closes the old packs: call it once readers have moved on."""
+        release, self.raw = self._release, pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
+        self._release = weakref.finalize(self, self.raw.free)
+        self._release.atexit = False
+        self._latest = (None, None, [])
+        return release
 
     def head(self) -> str | None:
         """The branch's commit, read from disk each time. None before the first commit."""
@@ -91,6 +106,10 @@ class Repository:
     def ignores(self, path: str) -> bool:
         return self.raw.path_is_ignored(path)
 
+    def is_filtered(self, path: str) -> bool:
+        """Whether a program such as git-lfs or git-crypt stands between this file and its blob."""
+        return isinstance(self.raw.get_attr(path, "filter"), str)
+
     def tracks_modes(self) -> bool:
         """False on a file system that has no executable bit."""
         return "core.filemode" not in self.raw.config or self.raw.config.get_bool("core.filemode")
@@ -100,16 +119,27 @@ class Repository:
         latest = self._latest
         if latest[:2] == (old, new):
             return list(latest[2])
-        return list(trees.differences(self.read, self._tree_id(old), self._tree_id(new)))
+        return list(trees.differences(self.read, self.tree_id(old), self.tree_id(new)))
 
     def note_diff(self, old: str | None, new: str, deltas: list[Delta]) -> None:
         """Whoever has just made a commit knows its diff, which saves the next asker from comparing wide trees."""
         self._latest = (old, new, sorted(deltas, key=lambda delta: delta.path))
 
+    def batch(self) -> Batch:
+        return Batch(self.git_dir / "objects")
+
     def store(self, data: bytes) -> str:
-        if len(data) > _IN_PROCESS_BYTES:
-            return self.store_file(data)
-        return str(self.raw.create_blob(data))
+        batch = self.batch()
+        blob = batch.add(b"blob", data)
+        batch.flush()
+        return blob
+
+    def copy(self, blob: str, file: IO[bytes]) -> None:
+        """Write a blob to an empty file. A large one does not pass through this process."""
+        if self.size(blob) > _IN_PROCESS_BYTES:
+            run_git(self.root, "cat-file", "blob", blob, stdout=file)
+        else:
+            file.write(self.read(blob))
 
     def store_file(self, source: bytes | IO[bytes]) -> str:
         return run_git(self.root, "hash-object", "-w", "--stdin", "--no-filters", stdin=source).decode().strip()
@@ -128,18 +158,17 @@ class Repository:
         `blobs` are the contents that are not stored yet. Only the trees along the paths are written, and no branch
         moves.
         """
-        batch = Batch(self.git_dir / "objects")
+        batch = self.batch()
         for content in blobs:
             batch.add(b"blob", content)
-        top = trees.edited(self.read, batch, self._tree_id(parent), entries) or batch.add(b"tree", b"")
+        top = trees.edited(self.read, batch, self.tree_id(parent), entries) or batch.add(b"tree", b"")
+        lines = [f"tree {top}", *(f"parent {commit}" for commit in (parent, *also) if commit)]
+        for role, name in (("author", by.author), ("committer", by.committer)):
+            name, email = (_UNSAFE_IN_SIGNATURE.sub("", text) for text in (name, by.email))
+            lines.append(f"{role} {name} <{email}> {int(by.at.timestamp())} +0000")
+        commit = batch.add(b"commit", "\n".join([*lines, "", message.replace("\0", "")]).encode())
         batch.flush()
-        tree = pygit2.Oid(hex=top)
-        author, committer = (
-            pygit2.Signature(name, _UNSAFE_IN_SIGNATURE.sub("", by.email), int(by.at.timestamp()), 0)
-            for name in (by.author, by.committer)
-        )
-        parents = [pygit2.Oid(hex=commit) for commit in (parent, *also) if commit]
-        return str(self.raw.create_commit(None, author, committer, message, tree, parents))
+        return commit
 
     def move_branch(self, branch: str, old: str | None, new: str) -> bool:
         """Point `branch` at `new` only if it is still at `old`."""
@@ -163,7 +192,7 @@ class Repository:
                     raise
                 _outwait(lock)
 
-    def _tree_id(self, commit: str | None) -> str | None:
+    def tree_id(self, commit: str | None) -> str | None:
         return str(self.raw[commit].peel(pygit2.Commit).tree_id) if commit else None
 
     def _find(self, commit: str | None, path: str) -> pygit2.Object | None:

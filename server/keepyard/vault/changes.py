@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keepyard.db.audit import Event
+from keepyard.formats.text import content_hash
+from keepyard.git.loose import object_id
+from keepyard.git.repository import Repository
 from keepyard.git.trees import Delta
 
 
@@ -14,6 +17,55 @@ class Change:
     """The SHA-256 of the bytes that the caller saw there. None means that the file must not exist."""
     content: bytes | None
     """None deletes the file."""
+
+    @property
+    def size(self) -> int | None:
+        """None for a deletion. A rule asks this before it touches `content`, which a push leaves on disk."""
+        return None if self.content is None else len(self.content)
+
+    @property
+    def blob(self) -> str | None:
+        """The git id of the content."""
+        return None if self.content is None else object_id(b"blob", self.content)
+
+
+class StoredChange(Change):
+    """A change whose bytes are in git already. They are read each time that they are asked for, and never kept."""
+
+    __slots__ = ("_delta", "_repository")
+    _delta: Delta
+    _repository: Repository
+
+    def __init__(self, repository: Repository, delta: Delta) -> None:
+        for name, value in (("path", delta.path), ("_delta", delta), ("_repository", repository)):
+            object.__setattr__(self, name, value)
+
+    @property
+    def expected(self) -> str | None:  # type: ignore[override]
+        before = self._delta.before
+        return content_hash(self._repository.read(before.id)) if before and before.is_file else None
+
+    @property
+    def content(self) -> bytes | None:  # type: ignore[override]
+        return self._repository.read(self.blob) if self.blob else None
+
+    @property
+    def size(self) -> int | None:
+        return self._repository.size(self.blob) if self.blob else None
+
+    @property
+    def blob(self) -> str | None:
+        return self._delta.after.id if self._delta.after else None
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    """The history that a push or a merge brings."""
+
+    commits: tuple[str, ...]
+    """The commits that the vault does not have yet, oldest first. A merge has none."""
+    versions: tuple[Change, ...]
+    """Every file that is written by one of them or by the change as a whole, even if a later commit replaces it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +79,18 @@ class ChangeSet:
     """The commit's subject, such as "write notes/Plan.md"."""
     detail: dict[str, Any] = field(default_factory=dict)
     """JSON for the audit row and for recorders. Never note content."""
+    incoming: Incoming | None = None
+    """Set for a push or a merge. Neither can be kept and applied later, so a rule that would hold one refuses it.
+
+    `changes` is then the whole effect on the main branch, dot-files included, and empty for a push to another branch.
+    """
+
+    @property
+    def arriving(self) -> tuple[Change, ...]:
+        """All the content that would enter the vault's history."""
+        if self.incoming:
+            return self.incoming.versions
+        return tuple(change for change in self.changes if change.content is not None)
 
 
 @dataclass(frozen=True, slots=True)

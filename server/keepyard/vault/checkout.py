@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -65,12 +65,12 @@ class Checkout:
                 return part, "another git repository"
         return None
 
-    def replace(self, path: str, expected: str | None, entry: Entry, content: bytes) -> bool:
-        """Put `content` at `path` atomically and durably, unless the file is no longer the blob `expected`."""
+    def replace(self, path: str, expected: str | None, entry: Entry, fill: Callable[[IO[bytes]], None]) -> bool:
+        """Put what `fill` writes at `path`, atomically and durably, unless it no longer holds the blob `expected`."""
         self._draft.unlink(missing_ok=True)
         mode = 0o777 if entry.mode == EXECUTABLE else 0o666
         with open(self._draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as draft:
-            draft.write(content)
+            fill(draft)
             draft.flush()
             with self.open(path) as present:
                 if present and mode_of(present) == entry.mode:

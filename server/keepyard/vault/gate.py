@@ -88,8 +88,7 @@ class Writing:
             if not effective:
                 return Landed(head or "", changed=False)
             self._check_places(head, effective)
-            for _order, check in hooks.CHECKS:
-                check(self, replace(changeset, changes=effective))
+            self.run_checks(replace(changeset, changes=effective))
             deltas = [self._delta(head, change) for change in effective]
             caller = self.access.caller
             new = self.store.repository.commit(
@@ -103,6 +102,11 @@ class Writing:
                 return Landed(new, changed=True)
             landing.catch_up(self.store)
         raise VaultBusy
+
+    def run_checks(self, changeset: ChangeSet) -> None:
+        """Apply the rules that features have registered."""
+        for _order, check in hooks.CHECKS:
+            check(self, changeset)
 
     def advance(self, old: str | None, new: str, action: str, detail: dict[str, Any], deltas: list[Delta]) -> bool:
         """Land a commit that is already stored and checked. False if the branch is no longer at `old`."""
@@ -138,20 +142,22 @@ class Writing:
         names = rules.NewNames(store.repository, head, store.settings, removed, portable=portable)
         for change in changes:
             if change.expected is None:
-                self._check_vacant(head, change.path, removed)
+                self.check_vacant(head, change.path, removed)
                 names.add(change.path)
-                if not removed and store.checkout.blob(change.path):
-                    raise Conflict(
-                        f"Conflict on {quoted(change.path)}: a file that git ignores, or that is too large, is there.",
-                        "Choose another path.",
-                    )
 
-    def _check_vacant(self, head: str | None, path: str, removed: set[str]) -> None:
+    def check_vacant(self, head: str | None, path: str, removed: set[str]) -> None:
+        """Refuse a new file where the checkout holds something that no commit does."""
         entry, obstacle = self.store.repository.entry(head, path), self.store.checkout.obstacle(path)
         if entry and not entry.is_file and not entry.is_folder:
             obstacle = path, "a symbolic link or a submodule"
         if obstacle and not any(f"{gone}/".startswith(f"{obstacle[0]}/") for gone in removed):
             raise Invalid(f"{quoted(obstacle[0])} is {obstacle[1]}, so no file can go there.", "Choose another path.")
+        # On a file system that ignores case, a file that is only changing its spelling is found under the new one.
+        if self.store.checkout.blob(path) and fold(path) not in map(fold, removed):
+            raise Conflict(
+                f"Conflict on {quoted(path)}: a file that git ignores, or that is too large, is there.",
+                "Choose another path.",
+            )
 
     def _delta(self, head: str | None, change: Change) -> Delta:
         repository = self.store.repository

@@ -1,15 +1,18 @@
 """Moves a vault's branch so that a crash at any point loses nothing. All of this runs under the vault's lock."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from typing import IO
 
 from keepyard.access.caller import Caller, one_line
 from keepyard.db import audit
 from keepyard.db.audit import Event, FileChange
 from keepyard.errors import Conflict
+from keepyard.git.loose import Batch
 from keepyard.git.repository import Authorship, blob_id
 from keepyard.git.staging import survey
 from keepyard.git.trees import Delta, Entry
@@ -24,6 +27,8 @@ from keepyard.vault.store import Store
 OUTSIDE_EDIT = "outside_edit"
 _ATTEMPTS = 5
 _SMALL_FILE = 1 << 20
+# Git refuses to check out a tree with any name that some file system would take for its own folder.
+_GITS_OWN = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.I)
 
 
 @contextmanager
@@ -87,13 +92,14 @@ def land(store: Store, old: str | None, new: str, event: Event, deltas: list[Del
 
 def commit_outside_edits(store: Store, paths: Iterable[str]) -> str | None:
     """Commit whatever the checkout holds at these paths that the branch does not. Returns that commit, if any."""
-    paths = list(paths)
+    paths = list(dict.fromkeys(paths))
     caller = Caller(None, None, "disk")
     for _ in range(_ATTEMPTS):
-        head = store.repository.head()
-        deltas = [delta for path in paths if (delta := _outside_edit(store, head, path))]
+        head, batch = store.repository.head(), store.repository.batch()
+        deltas = [delta for path in paths if (delta := _outside_edit(store, head, path, batch))]
         if not deltas or not store.repository.branch():
             break
+        batch.flush()
         summary = f"outside edit to {deltas[0].path if len(deltas) == 1 else f'{len(deltas)} files'}"
         entries = {delta.path: delta.after for delta in deltas}
         new = store.repository.commit(head, entries, authorship(caller, store.clock()), commit_message(caller, summary))
@@ -102,11 +108,11 @@ def commit_outside_edits(store: Store, paths: Iterable[str]) -> str | None:
     return None
 
 
-def _outside_edit(store: Store, head: str | None, path: str) -> Delta | None:
+def _outside_edit(store: Store, head: str | None, path: str, batch: Batch) -> Delta | None:
     before = store.repository.entry(head, path) if is_unicode(path) else None
     if before and before.is_folder:
         before = None
-    if (before and not before.is_file) or not is_unicode(path):
+    if (before and not before.is_file) or not is_unicode(path) or _GITS_OWN.search(path):
         return None
     with suppress(PermissionError), store.checkout.open(path) as file:
         if file is None:
@@ -116,8 +122,10 @@ def _outside_edit(store: Store, head: str | None, path: str) -> Delta | None:
         size = os.fstat(file.fileno()).st_size
         if size > store.settings.max_attachment_size or before == Entry(_mode(store, file, before), blob_id(file)):
             return None
+        if store.repository.is_filtered(path):
+            return None
         file.seek(0)
-        blob = store.repository.store(file.read()) if size <= _SMALL_FILE else store.repository.store_file(file)
+        blob = batch.add(b"blob", file.read()) if size <= _SMALL_FILE else store.repository.store_file(file)
         return Delta(path, before, Entry(_mode(store, file, before), blob))
     return None
 
@@ -167,7 +175,7 @@ def _sync_checkout(store: Store, deltas: list[Delta]) -> list[str]:
     for path, before, after in sorted(deltas, key=lambda delta: delta.after is not None):
         expected = before.id if before else None
         if after and after.is_file:
-            done = store.checkout.replace(path, expected, after, store.repository.read(after.id))
+            done = store.checkout.replace(path, expected, after, partial(store.repository.copy, after.id))
         else:
             done = expected is None or store.checkout.remove(path, expected)
         if not done:
