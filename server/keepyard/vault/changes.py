@@ -1,5 +1,6 @@
 """What is asked of the gate, and what came of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,12 +42,12 @@ class StoredChange(Change):
             object.__setattr__(self, name, value)
 
     @property
-    def expected(self) -> str | None:  # type: ignore[override]
+    def expected(self) -> str | None:
         before = self._delta.before
         return content_hash(self._repository.read(before.id)) if before and before.is_file else None
 
     @property
-    def content(self) -> bytes | None:  # type: ignore[override]
+    def content(self) -> bytes | None:
         return self._repository.read(self.blob) if self.blob else None
 
     @property
@@ -66,6 +67,10 @@ class Incoming:
     """The commits that the vault does not have yet, oldest first. A merge has none."""
     versions: tuple[Change, ...]
     """Every file that is written by one of them or by the change as a whole, even if a later commit replaces it."""
+    tips: tuple[str, ...] = ()
+    """What the pushed refs would point to."""
+    environment: Mapping[str, str] | None = None
+    """With this, the git program finds the pushed objects, which are not in the vault's repository yet."""
 
 
 @dataclass(frozen=True, slots=True)

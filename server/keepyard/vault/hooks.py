@@ -15,6 +15,8 @@ Recorder = Callable[[Connection, "Store", Landing], None]
 
 CHECKS: list[tuple[int, Check]] = []
 RECORDERS: list[Recorder] = []
+RESUMERS: list[Callable[["Store"], None]] = []
+"""Finish longer work, such as a purge, that the last holder of the lock left. They run before any other recovery."""
 
 
 def check(order: int) -> Callable[[Check], Check]:

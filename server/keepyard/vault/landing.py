@@ -40,6 +40,8 @@ def locked(store: Store, timeout: float | None = None) -> Iterator[None]:
 
 
 def catch_up(store: Store) -> None:
+    for resume in hooks.RESUMERS:
+        resume(store)
     if store.journal.pending():
         _recover(store)
     head = store.repository.head()
