@@ -39,9 +39,15 @@ class Result(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
     http_status: ClassVar[int | None] = None
     """Set by a result that means something other than its route's usual success."""
+    bulky: ClassVar[bool] = False
+    """Whether, over MCP, a long one gives way to a summary and a handle for `read_result`."""
 
     def wire(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
+
+    def outline(self) -> list[str] | None:
+        """Short lines that stand for a long result, the most useful first. None leaves it to a general rule."""
+        return None
 
     def images(self) -> list[tuple[str, bytes]]:
         """Pictures, each with its media type, that MCP sends after the JSON."""
