@@ -1,0 +1,36 @@
+"""A browser's editor knows one kind of line end and no byte order mark. These hide the rest from it, and restore them."""
+
+import re
+from collections import Counter, defaultdict, deque
+
+from keepyard.formats.text import BOM
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+def for_editing(text: str) -> str:
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+
+
+def as_saved(original: str, edited: str) -> str:
+    """`edited` with each line that it shares with `original` exactly as it was, and the usual line end on the others."""
+    lines, wanted = _LINE.findall(original.removeprefix(BOM)), _LINE.findall(for_editing(edited))
+    shown = [for_editing(f" {line}")[1:] for line in lines]
+    endings = Counter(line[len(line.rstrip("\r\n")) :] for line in lines if line.endswith(("\r", "\n")))
+    usual = endings.most_common(1)[0][0] if endings else "\n"
+    most = min(len(lines), len(wanted))
+    start = next((count for count in range(most) if shown[count] != wanted[count]), most)
+    end = next((count for count in range(most - start) if shown[-1 - count] != wanted[-1 - count]), most - start)
+    unused: dict[str, deque[str]] = defaultdict(deque)
+    for place in range(start, len(lines) - end):
+        unused[shown[place]].append(lines[place])
+    middle = [
+        unused[line].popleft() if unused[line] else line.replace("\n", usual)
+        for line in wanted[start : len(wanted) - end]
+    ]
+    saved = lines[:start] + middle + lines[len(lines) - end :]
+    for place in range(1, len(saved)):
+        # A lone carriage return and then a line feed would read as one line end, not two.
+        if saved[place] == "\n" and saved[place - 1].endswith("\r"):
+            saved[place] = "\r\n"
+    return (BOM if original.startswith(BOM) else "") + "".join(saved)

@@ -1,0 +1,1 @@
+"""Turns an untrusted note into HTML."""
