@@ -1,4 +1,4 @@
-"""A browser's editor knows one kind of line end and no byte order mark. These hide the rest from it, and restore them."""
+"""A browser's editor knows one kind of line end and no byte order mark. These hide and restore the rest."""
 
 import re
 from collections import Counter, defaultdict, deque
@@ -13,7 +13,7 @@ def for_editing(text: str) -> str:
 
 
 def as_saved(original: str, edited: str) -> str:
-    """`edited` with each line that it shares with `original` exactly as it was, and the usual line end on the others."""
+    """`edited` with each line that it shares with `original` exactly as it was, and its usual line end elsewhere."""
     lines, wanted = _LINE.findall(original.removeprefix(BOM)), _LINE.findall(for_editing(edited))
     shown = [for_editing(f" {line}")[1:] for line in lines]
     endings = Counter(line[len(line.rstrip("\r\n")) :] for line in lines if line.endswith(("\r", "\n")))

@@ -22,7 +22,7 @@ from keepyard.operations.services import Context
 from keepyard.vault.handle import Vault
 from keepyard.web import navigation
 from keepyard.web.html import html, url
-from keepyard.web.session import check_csrf, csrf_token, signed_in
+from keepyard.web.session import check_csrf, csrf_token, see_other, signed_in
 
 VAULT = "/v/{owner}/{name}"
 """The start of a page within a vault. Such a page is a 404 unless the visitor may read that vault."""
@@ -96,7 +96,7 @@ class Visit:
 
     def go(self, location: str, message: str = "") -> Response[Any]:
         """Redirect within this server. The next page shows `message` once."""
-        response = redirect(location)
+        response = see_other(location)
         if message:
             response.set_cookie(_FLASH, quote(message[:300]), max_age=60, httponly=True)
         return response
@@ -134,10 +134,6 @@ class Visit:
 
 
 View = Callable[[Visit], Response[Any]]
-
-
-def redirect(location: str) -> Response[Any]:
-    return Response(b"", status_code=303, headers={"location": location})
 
 
 def page(path: str, method: Literal["GET", "POST"] = "GET") -> Callable[[View], HTTPRouteHandler]:
@@ -182,7 +178,7 @@ def _serve(view: View, request: AnyRequest, body: bytes) -> Response[Any]:
         return json_response(error.body(), error.code, error_headers(error))
     if isinstance(error, Unauthenticated):
         wanted = request.scope["raw_path"].decode("latin-1") + _query_string(request.scope)
-        return redirect(url("login", next=wanted if request.method == "GET" else None))
+        return see_other(url("login", next=wanted if request.method == "GET" else None))
     with suppress(Exception):
         if visit:
             return visit.show("error.html", error.code, error=error)

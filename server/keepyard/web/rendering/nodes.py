@@ -17,7 +17,8 @@ _OWN_CLASSES = re.compile(r"language-[\w+#-]+|footnote-[a-z-]+|math math-(?:inli
 _MAX_DEPTH = 150
 _TAGS = (
     "a abbr b blockquote br caption cite code dd del details div dl dt em figcaption figure h1 h2 h3 h4 h5 h6 hr i img "
-    "input ins kbd li mark ol p pre q s samp small span strong sub summary sup table tbody td tfoot th thead tr u ul var wbr"
+    "input ins kbd li mark ol p pre q s samp small span strong sub summary sup table tbody td tfoot th thead "
+    "tr u ul var wbr"
 )
 
 
