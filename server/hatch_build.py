@@ -8,7 +8,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
-class BundleScripts(BuildHookInterface[Any, Any]):
+class BundleScripts(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         web = Path(self.root) / "server" / "keepyard" / "web"
         sources, built = web / "bundle", web / "static" / "vendor" / "licences.txt"

@@ -50,6 +50,7 @@ class Route:
 
     def handler(self) -> HTTPRouteHandler:
         async def handle(request: AnyRequest) -> Response[Any]:
+            request.scope["state"]["operation"] = self.operation
             return await (self.serve or serve_json)(self, request)
 
         pattern = re.sub(r"\{(\w+)\}", r"{\1:str}", self.path).replace("{path:str}", "{path:path}")

@@ -56,6 +56,8 @@ def highlight(code: Node) -> None:
     styles += [(Literal.Number, "number"), (Generic.Deleted, "number")]
     styles += [(kind, "name") for kind in (Name.Function, Name.Class, Name.Tag, Name.Builtin, Name.Decorator)]
     code.children = [
-        node("span", f"code-{style}", value) if (style := next((s for k, s in styles if token in k), None)) else value
+        node("span", f"code-{style}", value)
+        if (style := next((s for k, s in styles if token[: len(k)] == k), None))
+        else value
         for token, value in lexer.get_tokens(text)
     ]
