@@ -1,0 +1,170 @@
+"""Purges, and the map from the git ids that they retired to today's. The audit trail is read through that map."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Index,
+    String,
+    Table,
+    bindparam,
+    func,
+    insert,
+    select,
+    update,
+)
+from sqlalchemy import column as named_column
+from sqlalchemy import table as named_table
+
+from keepyard.db.engine import Database
+from keepyard.db.schema import Moment, Serial, metadata
+
+GONE = "0" * 40
+"""What a blob became if it was removed with its path."""
+_CHUNK = 5000
+
+# Like audit rows, these outlive their vault.
+purges = Table(
+    "purges",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("vault_id", String(32), nullable=False, index=True),
+    Column("at", Moment, nullable=False),
+    Column("user_name", String(64)),
+    Column("kind", String(8), nullable=False),
+    Column("commits", Serial, nullable=False),
+    Column("fingerprint", JSON(none_as_null=True)),
+    Column("blocking", Boolean, nullable=False),
+    Column("finished_at", Moment),
+)
+
+purged_ids = Table(
+    "purged_ids",
+    metadata,
+    Column("purge_id", ForeignKey("purges.id"), primary_key=True),
+    Column("old", String(40), primary_key=True),
+    Column("vault_id", String(32), nullable=False),
+    Column("kind", String(8), nullable=False),
+    Column("new", String(40), nullable=False),
+    # The same content can be written again later, under the same id. Only rows up to this one mean the purged blob.
+    Column("last_audit_id", Serial, nullable=False),
+    Index(None, "vault_id", "old"),
+    Index(None, "vault_id", "new"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class PurgeRecord:
+    id: str
+    vault_id: str
+    at: datetime
+    user_name: str | None
+    kind: str
+    commits: int
+    fingerprint: dict[str, Any] | None
+    blocking: bool = True
+    """Whether the erased content is still refused when it comes back."""
+    finished_at: datetime | None = None
+    """Set once no copy is left."""
+
+
+_FINGERPRINTS = select(purges.c.fingerprint).where(
+    purges.c.vault_id == bindparam("vault"), purges.c.blocking, purges.c.fingerprint.is_not(None)
+)
+
+
+def add(connection: Connection, record: PurgeRecord, commits: Mapping[str, str], blobs: Mapping[str, str]) -> None:
+    """Earlier purges' rows are brought forward, so that one look-up always gives today's id."""
+    connection.execute(insert(purges), asdict(record))
+    last = connection.scalar(select(func.max(named_column("id"))).select_from(named_table("audit"))) or 0
+    shared = {"purge_id": record.id, "vault_id": record.vault_id, "last_audit_id": last}
+    kinds = {"commit": commits, "blob": blobs}
+    if rows := [shared | {"kind": kind, "old": old, "new": ids[old]} for kind, ids in kinds.items() for old in ids]:
+        earlier = (purged_ids.c.vault_id == record.vault_id) & (purged_ids.c.new == bindparam("was"))
+        moves = [{"was": row["old"], "now": row["new"]} for row in rows]
+        connection.execute(update(purged_ids).where(earlier).values(new=bindparam("now")), moves)
+        connection.execute(insert(purged_ids), rows)
+
+
+def find(connection: Connection, vault_id: str | None = None) -> list[PurgeRecord]:
+    """Newest first."""
+    query = select(purges).where(purges.c.vault_id == vault_id) if vault_id else select(purges)
+    return [PurgeRecord(*row) for row in connection.execute(query.order_by(purges.c.at.desc()))]
+
+
+def change(connection: Connection, purge_id: str, **values: Any) -> None:
+    connection.execute(update(purges).where(purges.c.id == purge_id).values(**values))
+
+
+def fingerprints(connection: Connection, vault_id: str) -> list[dict[str, Any]]:
+    return list(connection.scalars(_FINGERPRINTS, {"vault": vault_id}))
+
+
+def retired_by(connection: Connection, purge_id: str) -> list[str]:
+    return list(connection.scalars(select(purged_ids.c.old).where(purged_ids.c.purge_id == purge_id)))
+
+
+def refused(connection: Connection, vault_id: str) -> dict[str, str]:
+    """The ids that may not come back, each with its kind. A retired commit never may."""
+    query = select(purged_ids.c.old, purged_ids.c.kind).join(purges).where(purged_ids.c.vault_id == vault_id)
+    return dict(connection.execute(query.where(purges.c.blocking | (purged_ids.c.kind == "commit"))).all())
+
+
+def current(connection: Connection, vault_id: str, commit: str) -> str | None:
+    """What a retired commit is now. `commit` may be abbreviated. None if no purge retired exactly one such commit."""
+    query = select(purged_ids.c.new).where(
+        purged_ids.c.vault_id == vault_id,
+        purged_ids.c.kind == "commit",
+        purged_ids.c.old.between(commit.ljust(40, "0"), commit.ljust(40, "f")),
+    )
+    found = connection.scalars(query.distinct().limit(2)).all()
+    return found[0] if len(found) == 1 else None
+
+
+def commit_map(connection: Connection, vault_id: str) -> dict[str, str]:
+    """Every retired commit of the vault, with the id that it has now."""
+    query = select(purged_ids.c.old, purged_ids.c.new).where(
+        purged_ids.c.vault_id == vault_id, purged_ids.c.kind == "commit"
+    )
+    return dict(connection.execute(query).all())
+
+
+def former(connection: Connection, vault_id: str, commits: Collection[str]) -> dict[str, str]:
+    """Each id that one of these commits had before, with the id that it has now."""
+    query = select(purged_ids.c.old, purged_ids.c.new).where(purged_ids.c.vault_id == vault_id)
+    return {
+        old: new
+        for chunk in _chunks(commits)
+        for old, new in connection.execute(query.where(purged_ids.c.new.in_(chunk)))
+    }
+
+
+def followed(
+    identifier: ColumnElement[Any], vault_id: ColumnElement[Any], audit_id: ColumnElement[Any]
+) -> ColumnElement[Any]:
+    """A commit or blob column of an audit row, as that object is called now."""
+    since = select(purged_ids.c.new).where(
+        purged_ids.c.vault_id == vault_id, purged_ids.c.old == identifier, purged_ids.c.last_audit_id >= audit_id
+    )
+    first = since.order_by(purged_ids.c.last_audit_id).limit(1).correlate_except(purged_ids).scalar_subquery()
+    return func.coalesce(first, identifier)
+
+
+def empty_log(database: Database) -> None:
+    """SQLite zeroes what is deleted, but its write-ahead log keeps the earlier pages until it is emptied."""
+    if database.file:
+        with database.read() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _chunks(items: Iterable[str]) -> list[list[str]]:
+    listed = list(items)
+    return [listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK)]

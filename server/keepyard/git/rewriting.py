@@ -1,0 +1,258 @@
+"""Rewrites every commit, tree and tag that reaches some content, and makes git forget the originals."""
+
+import hashlib
+import os
+import re
+import shutil
+import struct
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import IO
+
+from keepyard.git.command import run_git
+from keepyard.git.loose import object_id
+from keepyard.git.repository import Repository
+
+_ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.S)
+_FOLDER, _SUBMODULE = b"40000", b"160000"
+_PACK_TYPES = {b"commit": 1, b"tree": 2, b"blob": 3, b"tag": 4}
+_SIGNATURE = re.compile(rb"^(?:gpgsig|gpgsig-sha256|mergetag) .*\n(?: .*\n)*", re.M)
+_FEW = 32
+_LEFTOVERS = ("logs", "index", "ORIG_HEAD", "FETCH_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "MERGE_MSG", "rr-cache")
+
+
+@dataclass(frozen=True, slots=True)
+class Edits:
+    blobs: Mapping[str, bytes] = field(default_factory=dict)
+    """New content for these blobs, at whatever path."""
+    drop: str | None = None
+    """A file or folder to leave out."""
+    scrub: Callable[[bytes], bytes] | None = None
+    """Applied to every blob, name and message."""
+
+
+class Rewrite:
+    """The history that `edits` would give. Nothing is in the repository until `store`, and no ref ever moves.
+
+    Every commit is kept, even one that now changes nothing, so that each old id has exactly one new one.
+    """
+
+    def __init__(self, repository: Repository, edits: Edits, scratch: IO[bytes] | None = None) -> None:
+        self.commits: dict[str, str] = {}
+        """Those that changed, from old id to new. The same goes for `blobs` and `refs`."""
+        self.blobs: dict[str, str] = {}
+        self.refs: dict[str, tuple[str, str]] = {}
+        self.dropped: set[str] = set()
+        """The blobs that were under the dropped path. Other paths may hold them too."""
+        self.paths: set[str] = set()
+        """The files that are affected, by their new names."""
+        self.renamed = False
+        self._repository, self._edits, self._scratch = repository, edits, scratch
+        self._written: set[str] = set()
+        self._trees: dict[tuple[str, bytes], str | None] = {}
+        self._names: dict[bytes, bytes] = {}
+        self._drop = None if edits.drop is None else os.fsencode(edits.drop)
+        for blob in reachable_blobs(repository) if edits.scrub else filter(repository.has, edits.blobs):
+            data = repository.read(blob)
+            new = edits.blobs.get(blob, data)
+            if (new := edits.scrub(new) if edits.scrub else new) != data:
+                self.blobs[blob] = self._add(b"blob", new)
+        self._raw = {bytes.fromhex(old): bytes.fromhex(new) for old, new in self.blobs.items()}
+        for commit in _lines(repository, "rev-list", "--all", "--topo-order", "--reverse"):
+            self._commit(commit)
+        for name, old in refs(repository).items():
+            if (moved := self._object(old)) != old:
+                self.refs[name] = old, moved
+
+    def store(self) -> None:
+        """Put the new objects in the repository, durably, as one pack."""
+        assert self._scratch
+        if not self._written:
+            return
+        with tempfile.TemporaryFile(dir=self._repository.git_dir) as pack:
+            header = b"PACK" + struct.pack(">II", 2, len(self._written))
+            digest = hashlib.sha1(header, usedforsecurity=False)
+            pack.write(header)
+            self._scratch.seek(0)
+            while chunk := self._scratch.read(1 << 20):
+                digest.update(chunk)
+                pack.write(chunk)
+            pack.write(digest.digest())
+            pack.seek(0)
+            run_git(self._repository.root, "index-pack", "--stdin", stdin=pack)
+
+    def _object(self, old: str) -> str:
+        kind, data = self._repository.raw.odb.read(old)
+        if kind == _PACK_TYPES[b"tree"]:
+            return self._tree(old, b"") or self._add(b"tree", b"")
+        if kind != _PACK_TYPES[b"tag"]:
+            return self.commits.get(old) or self.blobs.get(old, old)
+        first, _, rest = data.partition(b"\n")
+        new = b"object %s\n%s" % (self._object(first[7:].decode()).encode(), self._scrub(rest))
+        return old if new == data else self._add(b"tag", new)
+
+    def _commit(self, old: str) -> None:
+        data = self._repository.read(old)
+        lines = data.split(b"\n")
+        count = next(index for index, line in enumerate(lines) if not line.startswith((b"tree ", b"parent ")))
+        tree = self._tree(lines[0][5:].decode(), b"") or self._add(b"tree", b"")
+        parents = [line[7:].decode() for line in lines[1:count]]
+        links = "".join([f"tree {tree}\n", *(f"parent {self.commits.get(each, each)}\n" for each in parents)])
+        new = links.encode() + self._scrub(b"\n".join(lines[count:]))
+        if new != data:
+            header, _, message = new.partition(b"\n\n")
+            self.commits[old] = self._add(b"commit", _SIGNATURE.sub(b"", header + b"\n") + b"\n" + message)
+
+    def _tree(self, old: str, prefix: bytes) -> str | None:
+        if (old, prefix) not in self._trees:
+            self._trees[old, prefix] = self._edited(old, prefix)
+        return self._trees[old, prefix]
+
+    def _edited(self, old: str, prefix: bytes) -> str | None:
+        on_the_way = self._drop is not None and (self._drop.startswith(prefix) or prefix.startswith(self._drop + b"/"))
+        if not (on_the_way or self._raw or self._edits.scrub):
+            return old
+        data = self._repository.read(old)
+        if not on_the_way and self._is_plainly_clean(data):
+            return old
+        entries = _ENTRY.findall(data)
+        kept: dict[bytes, tuple[bytes, bytes]] = {}
+        for mode, name, raw in entries:
+            new_name = self._name(name)
+            while new_name in kept:
+                new_name = b"_" + new_name
+            path, new = prefix + new_name, raw
+            if mode == _FOLDER:
+                inner = self._tree(raw.hex(), path + b"/")
+                new = inner and bytes.fromhex(inner)
+            elif on_the_way and (path + b"/").startswith((self._drop or b"") + b"/"):
+                self.dropped.update([] if mode == _SUBMODULE else [raw.hex()])
+                new = None
+            else:
+                new = self._raw.get(raw, raw)
+            if new_name != name or (new != raw and mode != _FOLDER):
+                self.paths.add(path.decode(errors="replace"))
+            if new:
+                kept[new_name] = mode, new
+        if [(mode, name, raw) for name, (mode, raw) in kept.items()] == entries:
+            return old
+        names = sorted(kept, key=lambda name: name + b"/" if kept[name][0] == _FOLDER else name)
+        listing = b"".join(b"%s %s\0%s" % (kept[name][0], name, kept[name][1]) for name in names)
+        return self._add(b"tree", listing) if listing else None
+
+    def _is_plainly_clean(self, tree: bytes) -> bool:
+        """Spares parsing each state of a wide folder."""
+        if len(self._raw) > _FEW or _FOLDER + b" " in tree or any(raw in tree for raw in self._raw):
+            return False
+        return self._scrub(tree) == tree
+
+    def _name(self, name: bytes) -> bytes:
+        if name not in self._names:
+            self._names[name] = self._scrub(name)
+            self.renamed |= self._names[name] != name
+        return self._names[name]
+
+    def _scrub(self, data: bytes) -> bytes:
+        return self._edits.scrub(data) if self._edits.scrub else data
+
+    def _add(self, kind: bytes, data: bytes) -> str:
+        identifier = object_id(kind, data)
+        if self._scratch and identifier not in self._written:
+            self._written.add(identifier)
+            header, size = [_PACK_TYPES[kind] << 4 | len(data) & 15], len(data) >> 4
+            while size:
+                header[-1] |= 128
+                header.append(size & 127)
+                size >>= 7
+            self._scratch.write(bytes(header) + zlib.compress(data, 1))
+        return identifier
+
+
+def refs(repository: Repository) -> dict[str, str]:
+    """Every ref but the symbolic ones, with the object that it names."""
+    listed = (
+        line.split(" ") for line in _lines(repository, "for-each-ref", "--format=%(refname) %(objectname) %(symref)")
+    )
+    return {name: target for name, target, symbolic in listed if not symbolic}
+
+
+def commit_named(repository: Repository, prefix: str) -> str | None:
+    """The one commit, on any ref, whose id starts with these digits."""
+    found = [commit for commit in _lines(repository, "rev-list", "--all") if commit.startswith(prefix)]
+    return found[0] if len(found) == 1 else None
+
+
+def reachable_blobs(repository: Repository) -> list[str]:
+    only_blobs = ("--filter=object:type=blob", "--filter-provided-objects")
+    return _lines(repository, "rev-list", "--all", "--objects", "--no-object-names", *only_blobs)
+
+
+def move_refs(repository: Repository, moves: Mapping[str, tuple[str, str]]) -> None:
+    """Point each ref at its new object. The caller holds the vault's lock, so git's own locks are stale."""
+    for name in moves:
+        (repository.git_dir / f"{name}.lock").unlink(missing_ok=True)
+    (repository.git_dir / "HEAD.lock").unlink(missing_ok=True)
+    commands = "".join(f"update {name} {new}\n" for name, (_, new) in moves.items())
+    run_git(repository.root, "-c", "core.fsync=all", "update-ref", "--stdin", stdin=os.fsencode(commands))
+
+
+def untracked(repository: Repository) -> list[str]:
+    """Files in the checkout that git's index lacks, the ignored ones too."""
+    listed = run_git(repository.root, "ls-files", "-z", "--others").split(b"\0")
+    return [os.fsdecode(path) for path in listed if path and not path.endswith(b"/")]
+
+
+def forget_traces(repository: Repository) -> None:
+    """Delete the reflogs, the index and git's notes to itself, which keep old objects alive or quote old messages."""
+    for name in _LEFTOVERS:
+        place = repository.git_dir / name
+        shutil.rmtree(place) if place.is_dir() else place.unlink(missing_ok=True)
+
+
+def drop_unreachable(repository: Repository) -> None:
+    """Leave on disk only the objects that a ref reaches."""
+    objects = repository.git_dir / "objects"
+    for pattern in (
+        "pack/*.keep",
+        "pack/.tmp-*",
+        "pack/multi-pack-index*",
+        "info/commit-graph",
+        "info/commit-graphs/*",
+    ):
+        for file in objects.glob(pattern):
+            file.unlink(missing_ok=True)
+    run_git(repository.root, "-c", "core.fsync=all", "repack", "-a", "-d", "-q", "-n")
+    run_git(repository.root, "prune", "--expire=now")
+
+
+def still_stored(repository: Repository, identifiers: list[str]) -> list[str]:
+    """Asks a fresh process, since this one may hold a deleted pack open."""
+    listing = "".join(f"{each}\n" for each in identifiers).encode()
+    answers = run_git(repository.root, "cat-file", "--batch-check", stdin=listing).decode().splitlines()
+    return [line[:40] for line in answers if not line.endswith(" missing")]
+
+
+def arriving(repository: Repository, tips: list[str], env: Mapping[str, str] | None) -> list[str]:
+    """The objects that `tips` reach and no ref does."""
+    listing = "".join(f"{tip}\n" for tip in tips).encode()
+    command = ("rev-list", "--objects", "--no-object-names", "--stdin", "--not", "--all")
+    return run_git(repository.root, *command, stdin=listing, env=env).decode().split()
+
+
+def contents(repository: Repository, identifiers: list[str], env: Mapping[str, str] | None) -> Iterator[bytes]:
+    """The bytes of these objects, several to a piece, with git's headers between them."""
+    listing = "".join(f"{each}\n" for each in identifiers).encode()
+    sizes = run_git(repository.root, "cat-file", "--batch-check=%(objectsize)", stdin=listing, env=env).split()
+    group, total = [], 0
+    for position, (identifier, size) in enumerate(zip(identifiers, sizes, strict=True), 1):
+        group.append(f"{identifier}\n")
+        total += int(size)
+        if total > 16 << 20 or position == len(identifiers):
+            yield run_git(repository.root, "cat-file", "--batch", stdin="".join(group).encode(), env=env)
+            group, total = [], 0
+
+
+def _lines(repository: Repository, *arguments: str) -> list[str]:
+    return [os.fsdecode(line) for line in run_git(repository.root, *arguments).splitlines()]

@@ -1,0 +1,1 @@
+"""Approvals, webhooks, the loop guard and large results."""

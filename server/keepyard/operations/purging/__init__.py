@@ -1,0 +1,1 @@
+"""Erasing content from history, and keeping credentials out of it."""

@@ -1,0 +1,63 @@
+"""Keeps agents from storing credentials, and from bringing back what was purged."""
+
+from keepyard.db import purges
+from keepyard.errors import Invalid, quoted
+from keepyard.formats.credentials import credentials_in
+from keepyard.formats.fingerprints import Fingerprint
+from keepyard.formats.text import decode
+from keepyard.operations.options import Option
+from keepyard.vault import hooks
+from keepyard.vault.changes import ChangeSet
+from keepyard.vault.gate import Writing, file_at
+from keepyard.vault.purged import refuse_return
+
+REFUSE_CREDENTIALS = Option(
+    "refuse_credentials", bool, True, "Refuse an agent's write that holds a private key or a well-known kind of token."
+)
+_REMEDY = "Nothing was written. Leave the secret out, and say where it is kept instead."
+
+
+@hooks.check(10)
+def refuse_purged(writing: Writing, changeset: ChangeSet) -> None:
+    store = writing.store
+    if changeset.incoming:
+        refuse_return(store, list(changeset.incoming.tips), changeset.incoming.environment)
+    elif writing.access.caller.is_agent:
+        with store.database.read() as connection:
+            erased = [Fingerprint.load(each) for each in purges.fingerprints(connection, store.id)]
+        pieces = [_labels(changeset).encode(errors="replace"), *(each.content or b"" for each in changeset.arriving)]
+        if any(text.is_in(piece) for text in erased for piece in pieces):
+            raise Invalid("This change holds text that an admin purged from the vault.", _REMEDY)
+
+
+@hooks.check(11)
+def refuse_credentials(writing: Writing, changeset: ChangeSet) -> None:
+    if not (writing.access.caller.is_agent and REFUSE_CREDENTIALS.of(writing.access.record.settings)):
+        return
+    if found := next(credentials_in(_labels(changeset)), None):
+        raise Invalid(f"A file's name, or the change's message, looks like {found.kind}.", _REMEDY)
+    known: set[str] | None = None
+    for change in changeset.arriving:
+        text = _text(writing, change.content)
+        for found in credentials_in(text):
+            known = _already_there(writing, changeset) if known is None else known
+            if found.text not in known:
+                line = text.count("\n", 0, found.start) + 1
+                raise Invalid(f"Line {line} of {quoted(change.path)} looks like {found.kind}.", _REMEDY)
+
+
+def _labels(changeset: ChangeSet) -> str:
+    """These reach the audit trail, from which nothing can be erased."""
+    return "\n".join([changeset.summary, *(change.path for change in changeset.arriving)])
+
+
+def _already_there(writing: Writing, changeset: ChangeSet) -> set[str]:
+    """An agent may edit or move a note in which a person keeps a credential."""
+    paths = {change.path for change in (*changeset.changes, *changeset.arriving)}
+    files = (file_at(writing.store, writing.head, path) for path in paths)
+    return {found.text for file in files if file for found in credentials_in(_text(writing, file.content))}
+
+
+def _text(writing: Writing, content: bytes | None) -> str:
+    """What is too large to be a note is an attachment, and only its start is read."""
+    return decode((content or b"")[: writing.store.settings.max_note_size]).text

@@ -1,0 +1,109 @@
+"""Runs a purge to its end: the history, then every copy that the server made of it."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from keepyard.db import purges
+from keepyard.db.purges import PurgeRecord
+from keepyard.db.vaults import Role
+from keepyard.durable import private_folder
+from keepyard.errors import Unavailable
+from keepyard.git.rewriting import Rewrite
+from keepyard.operations.services import Context, Services
+from keepyard.vault import hooks, landing, purge
+from keepyard.vault.handle import Vault
+from keepyard.vault.purged import Purged, Target
+
+Eraser = Callable[[Services, str], None]
+_ERASERS: list[Eraser] = []
+
+
+def eraser(function: Eraser) -> Eraser:
+    """Register a step that deletes a feature's copies of one vault's content, given the vault's id.
+
+    It must be safe to repeat, and is tried again if it raises. Files in the cache folder need none.
+    """
+    _ERASERS.append(function)
+    return function
+
+
+def erase(
+    context: Context,
+    vault: Vault,
+    target: Target,
+    *,
+    action: str = "purge",
+    detail: dict[str, Any] | None = None,
+    check: Callable[[], None] = lambda: None,
+    review: Callable[[Rewrite], None] = lambda _: None,
+) -> Purged:
+    """Purge, and return when no copy is left. The caller must not hold the vault's lock.
+
+    `check` and then `review` run under the lock, and may raise to call it off. `detail` goes in the audit row.
+    """
+    vault.access.require(Role.ADMIN)
+    store = vault.store
+    with landing.locked(store), purge.scratch_file(store) as scratch:
+        purge.settle(store)
+        check()
+        rewrite = purge.rehearse(store, target, scratch)
+        review(rewrite)
+        event = context.caller.event(context.now(), action, store.id, detail={"kind": target.kind, **(detail or {})})
+        done = purge.carry_out(store, target, rewrite, event)
+    try:
+        finish(context.services, store.id)
+    except Unavailable as error:
+        raise Unavailable(
+            f"The history is rewritten, but a copy is not yet erased. {error.message}",
+            "The server keeps trying, and the vault's list of purges shows when it has finished.",
+        ) from error
+    return done
+
+
+def finish(services: Services, vault_id: str) -> None:
+    """Erase the copies for each of the vault's purges that has some left."""
+    store = services.stores.open_aside(vault_id)
+    with landing.locked(store):
+        with services.database.read() as connection:
+            unfinished = [each for each in purges.find(connection, vault_id) if each.finished_at is None]
+            retired = [old for each in unfinished for old in purges.retired_by(connection, each.id)]
+        if not unfinished:
+            return
+        # Caches go first, since one that remembers an old commit would look for its objects.
+        for record in unfinished:
+            clear_cache(services, record)
+        purge.drop_objects(store, retired)
+    services.stores.forget(vault_id)
+    hooks.passed("purge-dropped")
+    for erase_copies in _ERASERS:
+        erase_copies(services, vault_id)
+    with services.database.write() as connection:
+        for record in unfinished:
+            purges.change(connection, record.id, finished_at=services.clock())
+    purges.empty_log(services.database)
+
+
+def clear_cache(services: Services, record: PurgeRecord) -> None:
+    """Close this process's view of the vault, and delete this machine's derived files, once for each purge."""
+    services.stores.forget(record.vault_id)
+    cache = services.settings.cache_folder
+    receipt = cache / "purges" / record.id
+    if receipt.exists():
+        return
+    with suppress(Unavailable):
+        services.stores.open_aside(record.vault_id).index.discard()
+    for place in cache.glob(f"*/{record.vault_id}*"):
+        _delete(place)
+    private_folder(receipt.parent)
+    receipt.touch()
+
+
+def _delete(place: Path) -> None:
+    with suppress(FileNotFoundError):
+        if place.is_dir():
+            shutil.rmtree(place)
+        elif place.suffix not in (".lock", ".flock"):
+            place.unlink()

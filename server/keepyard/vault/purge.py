@@ -1,0 +1,166 @@
+"""Takes content out of a vault's whole history. All of this runs under the vault's lock.
+
+The new objects are stored first. Writing the plan is the commit point: from then on, whoever takes the lock next
+moves the refs, mends the checkout and writes the records, unless that has been done.
+"""
+
+import json
+import os
+import tempfile
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from keepyard.db import audit, purges
+from keepyard.db.audit import Event
+from keepyard.db.purges import GONE, PurgeRecord
+from keepyard.db.schema import new_id
+from keepyard.durable import file_lock, sync_path
+from keepyard.errors import Conflict
+from keepyard.git import rewriting
+from keepyard.git.loose import object_id
+from keepyard.git.rewriting import Edits, Rewrite
+from keepyard.git.staging import survey
+from keepyard.git.trees import Delta, Entry
+from keepyard.vault import hooks, landing, purged
+from keepyard.vault.checkout import mode_of
+from keepyard.vault.purged import TOMBSTONE, Purged, Target
+from keepyard.vault.store import Store
+
+_PLAN = "purge"
+
+
+def is_interrupted(root: Path) -> bool:
+    """Answers without opening the vault."""
+    return (root / ".git" / "keepyard" / _PLAN).exists()
+
+
+def settle(store: Store) -> None:
+    """Commit every outside edit, so that the purge sees all there is."""
+    if store.repository.branch() is None:
+        raise Conflict(
+            "Someone is in the middle of a merge or rebase in this vault's checkout, or has left its branch.",
+            "Purge when they have finished.",
+        )
+    landing.commit_outside_edits(store, survey(store.repository, store.repository.head(), store.state))
+
+
+def rehearse(store: Store, target: Target, scratch: IO[bytes] | None = None) -> Rewrite:
+    """Work out the new history. Without `scratch` nothing is written, and the lock is not needed."""
+    edits = Edits(dict.fromkeys(target.blobs, TOMBSTONE), target.path, target.text.scrub if target.text else None)
+    return Rewrite(store.repository, edits, scratch)
+
+
+def scratch_file(store: Store) -> IO[bytes]:
+    return tempfile.TemporaryFile(dir=store.state)
+
+
+def carry_out(store: Store, target: Target, rewrite: Rewrite, event: Event) -> Purged:
+    """Switch to the new history. The old objects are on disk until `drop_objects`."""
+    rewrite.store()
+    hooks.passed("purge-objects")
+    head = store.repository.head()
+    plan = {
+        "id": new_id("prg"),
+        "target": target.dump(),
+        "event": event.values() | {"at": event.at.isoformat()},
+        "heads": [head, rewrite.commits.get(head or "", head)],
+        "refs": rewrite.refs,
+        "commits": rewrite.commits,
+        "blobs": rewrite.blobs,
+        "dropped": sorted(rewrite.dropped),
+    }
+    draft = store.state / f"{_PLAN}.new"
+    draft.write_text(json.dumps(plan))
+    sync_path(draft)
+    draft.rename(store.state / _PLAN)
+    sync_path(store.state)
+    hooks.passed("purge-plan")
+    return _follow(store, plan)
+
+
+def resume(store: Store) -> None:
+    if (store.state / _PLAN).exists():
+        _follow(store, json.loads((store.state / _PLAN).read_bytes()))
+
+
+hooks.RESUMERS.append(resume)
+
+
+def drop_objects(store: Store, retired: list[str]) -> None:
+    """Delete whatever no ref reaches, and make sure that the retired objects went with it."""
+    repository = store.repository
+    with file_lock(store.state / "repack.flock"):
+        for name in ("draft", f"{_PLAN}.new"):
+            (store.state / name).unlink(missing_ok=True)
+        with file_lock(store.state / "index.flock"):
+            rewriting.forget_traces(repository)
+            rewriting.drop_unreachable(repository)
+    survey(repository, repository.head(), store.state)
+    left = rewriting.still_stored(repository, retired)
+    # A blob that someone has written again since is theirs to keep.
+    if left and set(left) - set(rewriting.reachable_blobs(repository)):
+        raise Conflict(
+            "The history is rewritten, but git still holds some of the old objects.",
+            "On the server, remove any linked worktree of this vault's checkout. The purge then finishes by itself.",
+        )
+
+
+def _follow(store: Store, plan: dict[str, Any]) -> Purged:
+    """Each step can be repeated."""
+    target, (old, new) = Target.load(plan["target"]), plan["heads"]
+    rewriting.move_refs(store.repository, plan["refs"])
+    hooks.passed("purge-refs")
+    deltas = store.repository.diff(old, new)
+    _mend_checkout(store, target, deltas)
+    store.set_mark("known", new)
+    hooks.passed("purge-checkout")
+    gone = set(plan["dropped"]) - set(rewriting.reachable_blobs(store.repository)) if plan["dropped"] else set()
+    stored = plan["event"] | {"at": datetime.fromisoformat(plan["event"]["at"])}
+    event = Event(**stored | {"detail": stored["detail"] | {"purge": plan["id"], "commits": len(plan["commits"])}})
+    done = Purged(plan["id"], target, event, plan["commits"], plan["blobs"] | dict.fromkeys(gone, GONE), deltas)
+    _record(store, done)
+    hooks.passed("purge-records")
+    (store.state / _PLAN).unlink()
+    sync_path(store.state)
+    return done
+
+
+def _record(store: Store, done: Purged) -> None:
+    event, target = done.event, done.target
+    fingerprint = target.text.dump() if target.text else None
+    record = PurgeRecord(done.id, store.id, event.at, event.user_name, target.kind, len(done.commits), fingerprint)
+    with store.database.write() as connection:
+        if all(earlier.id != done.id for earlier in purges.find(connection, store.id)):
+            purges.add(connection, record, done.commits, done.blobs)
+            audit.add(connection, event)
+            for mend in purged.RECORDERS:
+                mend(connection, store, done)
+
+
+def _mend_checkout(store: Store, target: Target, deltas: list[Delta]) -> None:
+    for path, before, after in sorted(deltas, key=lambda delta: delta.after is not None):
+        expected = before.id if before else None
+        if after and (after.is_file or store.checkout.blob(path)):
+            store.checkout.replace(path, expected, after, partial(store.repository.copy, after.id))
+        elif expected:
+            store.checkout.remove(path, expected)
+    # What is left was edited a moment ago, or is ignored by git, as a copy in Obsidian's trash is.
+    differing = survey(store.repository, store.repository.head(), store.state)
+    for path in {*differing, *rewriting.untracked(store.repository)}:
+        _mend_file(store, target, path)
+
+
+def _mend_file(store: Store, target: Target, path: str) -> None:
+    with store.checkout.open(path) as file:
+        if file is None:
+            return
+        content, mode = file.read(), mode_of(file)
+    blob, cleaned = object_id(b"blob", content), target.scrub(content)
+    name = os.fsdecode(target.text.scrub(os.fsencode(path))) if target.text else path
+    if not target.covers(path) and (cleaned, name) != (content, path):
+        entry = Entry(mode, object_id(b"blob", cleaned))
+        store.checkout.replace(name, store.checkout.blob(name), entry, lambda draft: draft.writelines([cleaned]))
+    if target.covers(path) or name != path:
+        store.checkout.remove(path, blob)

@@ -1,0 +1,42 @@
+"""Finishes interrupted purges, and clears what other workers and machines still hold after one."""
+
+import threading
+
+from keepyard.db import purges
+from keepyard.logs import log_failure
+from keepyard.operations.purging import sweep
+from keepyard.operations.services import Services
+from keepyard.vault import purge
+from keepyard.worker.job import Job
+
+
+class _Seen(set[str]):
+    """The purges that this process has cleared up after."""
+
+    def __init__(self, _: Services) -> None:
+        super().__init__()
+
+
+def finish_purges(services: Services, stop: threading.Event) -> None:
+    with services.database.read() as connection:
+        unfinished = {record.vault_id for record in purges.find(connection) if record.finished_at is None}
+    roots = list((services.settings.data / "vaults").glob("*"))
+    for root in roots:
+        if not stop.is_set() and (root.name in unfinished or purge.is_interrupted(root)):
+            try:
+                sweep.finish(services, root.name)
+            except Exception as error:
+                log_failure("a purge could not be finished", error, vault=root.name)
+
+
+def follow_purges(services: Services, stop: threading.Event) -> None:
+    seen = services.part(_Seen)
+    with services.database.read() as connection:
+        records = purges.find(connection)
+    for record in records:
+        if record.id not in seen:
+            sweep.clear_cache(services, record)
+            seen.add(record.id)
+
+
+JOBS = [Job("finish-purges", finish_purges, 30), Job("follow-purges", follow_purges, 5, everywhere=True)]

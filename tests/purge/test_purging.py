@@ -1,0 +1,189 @@
+import subprocess
+import threading
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keepyard.db import purges
+from keepyard.errors import Conflict
+from keepyard.formats.fingerprints import Fingerprint
+from keepyard.vault.purged import refuse_return
+from keepyard.worker.jobs.purges import finish_purges
+from support.crashing import crash
+
+SECRET = "hunter2zebraquartz"
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=A", "-c", "user.email=a@example.org"]
+    done = subprocess.run(["git", "-C", folder, *identity, *arguments], capture_output=True, check=True)
+    return done.stdout.decode("latin-1").strip()
+
+
+def purge(admin, **target):
+    return admin("purge_history", **target, confirm=admin("purge_history", **target)["confirm"])
+
+
+def traces(yard, secret=SECRET):
+    """Every file of the data and cache folders, and git's objects, that holds the secret."""
+    forms = [secret.encode(), secret.encode("utf-16-le")]
+    # In a child, because closing a SQLite file here would drop this process's locks on it.
+    found = [
+        line
+        for pattern in ("".join(f"\\x{byte:02x}" for byte in form) for form in forms)
+        for line in subprocess.run(["grep", "-rlaP", pattern, yard.data], capture_output=True).stdout.splitlines()
+    ]
+    objects = git(yard.checkout(), "cat-file", "--batch-all-objects", "--batch").encode("latin-1")
+    git(yard.checkout(), "fsck", "--strict", "--full")
+    return found + ["git objects"] * any(form in objects for form in forms)
+
+
+def leaky(yard):
+    agent = yard.agent()
+    commits = [
+        agent.put("before.md", "Clean.")["commit"],
+        agent.put("ops/db.md", f"The password is {SECRET}.")["commit"],
+        agent.put("ops/db.md", f"Host: db. The password is {SECRET}.")["commit"],
+        agent.put("after.md", "Also clean.")["commit"],
+    ]
+    assert agent.items("search", query=SECRET)
+    return agent, yard.human(), commits
+
+
+def test_a_purged_text_is_nowhere_on_disk_and_all_else_stays(db_yard):
+    yard = db_yard
+    agent, admin, commits = leaky(yard)
+    root = yard.checkout()
+    (root / "wide.md").write_bytes(f"pw {SECRET}\r\n".encode("utf-16"))
+    (root / ".trash").mkdir()
+    (root / ".trash/old.md").write_text(f"was {SECRET}")
+    git(root, "tag", "-a", "v1", "-m", f"with {SECRET}", commits[2])
+    git(root, "-c", "core.logAllRefUpdates=always", "branch", "side", commits[1])
+    git(root, "repack", "-adq")
+
+    preview = admin("purge_history", text=SECRET)
+    assert (preview["status"], preview["paths"], preview["versions"]) == ("preview", ["ops/db.md", "wide.md"], 3)
+    assert SECRET in agent.text("ops/db.md")
+    assert admin("purge_history", text=SECRET, confirm=preview["confirm"])["status"] == "purged"
+
+    assert traces(yard) == []
+    assert agent.text("ops/db.md") == "Host: db. The password is [purged]."
+    assert (root / "wide.md").read_bytes() == "pw [purged]\r\n".encode("utf-16")
+    assert git(root, "show", "side:ops/db.md") == "The password is [purged]."
+    assert git(root, "rev-parse", "v1^{commit}~2") == commits[0]
+    assert git(root, "status", "--porcelain") == ""
+    assert agent.items("search", query=SECRET) == []
+    assert "purge" in {action for (action,) in yard.sql("select action from audit")}
+    assert SECRET not in str([yard.sql(f"select * from {table}") for table in ("audit", "purges")])
+    assert admin.items("list_purges")[0]["finishedAt"]
+
+
+def test_a_path_leaves_every_commit_and_the_preview_names_its_copies(yard):
+    agent, admin, _ = leaky(yard)
+    agent.put("copy.md", agent.text("ops/db.md"))
+    count = git(yard.checkout(), "rev-list", "--count", "HEAD")
+    assert '"copy.md"' in admin("purge_history", path="ops")["warnings"][0]
+    purge(admin, path="ops/")
+    purge(admin, path="copy.md")
+    assert traces(yard) == [] and not (yard.checkout() / "ops").exists()
+    assert git(yard.checkout(), "rev-list", "--count", "HEAD") == count
+    assert agent.text("after.md") == "Also clean."
+
+
+def test_one_version_goes_and_the_others_stay(yard):
+    agent, admin, commits = leaky(yard)
+    last = agent.put("ops/db.md", "Ask the admin.")
+    for commit in commits[1:3]:
+        assert purge(admin, path="ops/db.md", commit=commit[:8])["current"] == ["ops/db.md"]
+    assert traces(yard) == []
+    assert agent("read_note", path="ops/db.md")["hash"] == last["hash"]
+    with yard.services.database.read() as connection:
+        assert purges.current(connection, yard.store().id, last["commit"]) == yard.store().repository.head()
+
+
+def test_provenance_follows_two_purges(db_yard):
+    agent, admin = db_yard.agent(), db_yard.human()
+    path = agent("remember", topic="database", content=f"Use {SECRET} or otherword.")["path"]
+    purge(admin, text=SECRET)
+    purge(admin, text="otherword")
+    assert admin.refused("write_note", path=path, content="x")["lastWriter"]["kind"] == "agent"
+    agent("remember", topic="database", content="Ask the admin.")
+
+
+def test_a_secret_in_a_name_is_renamed_with_a_warning(yard):
+    admin = yard.human()
+    admin.put(f"{SECRET}/key {SECRET}.md", "Text.")
+    assert "audit trail" in purge(admin, text=SECRET)["warnings"][0]
+    assert admin.text("[purged]/key [purged].md") == "Text."
+    assert all(b"keepyard.db" in trace for trace in traces(yard))
+
+
+@pytest.mark.parametrize("step", ["objects", "plan", "refs", "checkout", "records", "dropped"])
+def test_a_crash_leaves_the_purge_undone_or_finishes_it(yard, step):
+    agent, admin, _ = leaky(yard)
+    confirm = admin("purge_history", text=SECRET)["confirm"]
+    assert crash(admin, f"purge-{step}", "purge_history", text=SECRET, confirm=confirm)
+    agent.put("next.md", "Written after the crash.")
+    if step == "objects":
+        assert SECRET in agent.text("ops/db.md")
+        purge(admin, text=SECRET)
+    finish_purges(yard.services, threading.Event())
+    assert traces(yard) == [] and agent.text("next.md")
+    assert yard.sql("select count(*) from audit where action = 'purge'") == [(1,)]
+
+
+def test_old_commits_and_the_text_cannot_come_back(yard, tmp_path):
+    agent, admin, _ = leaky(yard)
+    git(tmp_path, "clone", "--no-local", yard.checkout(), "stale")
+    done = purge(admin, text=SECRET)
+    git(tmp_path, "clone", "--no-local", yard.checkout(), "fresh")
+
+    def offer(clone, content):
+        (tmp_path / clone / "new.md").write_text(content)
+        git(tmp_path / clone, "add", ".")
+        git(tmp_path / clone, "commit", "-m", "more")
+        objects = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(tmp_path / clone / ".git/objects")}
+        refuse_return(yard.store(), [git(tmp_path / clone, "rev-parse", "HEAD")], objects)
+
+    offer("fresh", "Harmless.")
+    with pytest.raises(Conflict, match="Clone it afresh"):
+        offer("stale", "Harmless.")
+    with pytest.raises(Conflict, match="was purged"):
+        offer("fresh", f"Again: {SECRET}")
+    assert "purged" in agent.refused("capture", text=f"Again: {SECRET}")["error"]
+    admin("lift_purge", id=done["id"])
+    offer("fresh", f"Once more: {SECRET}")
+
+
+def test_a_purge_needs_an_admin_in_person_and_a_fresh_preview(yard):
+    agent, admin, _ = leaky(yard)
+    writer = yard.human("bob")
+    yard.shell("grant", vault="alice/personal", to="bob", role="writer")
+    for caller in (agent, writer):
+        assert caller.refused("purge_history", vault="alice/personal", text=SECRET)["code"] == 403
+    confirm = admin("purge_history", text=SECRET)["confirm"]
+    agent.put("third.md", SECRET)
+    assert admin.refused("purge_history", text=SECRET, confirm=confirm)["code"] == 409
+    for bad in ({}, {"text": "the"}, {"text": SECRET, "path": "a"}, {"path": "../x"}, {"path": "a", "commit": "HEAD"}):
+        assert admin.refused("purge_history", **bad)["code"] == 400
+    assert agent.text("third.md") == SECRET
+
+
+def test_the_command_previews_unless_told_yes(yard):
+    agent, _, _ = leaky(yard)
+    shown = yard.cli("purge", "run", "alice/personal", "--text", stdin=f"{SECRET}\r\n")
+    assert "ops/db.md (exists now)" in shown.stdout and SECRET in agent.text("ops/db.md")
+    yard.cli("purge", "run", "alice/personal", "--text", "--yes", stdin=f"{SECRET}\n")
+    assert traces(yard) == [] and "[purged]" in agent.text("ops/db.md")
+
+
+@given(
+    st.text("abcé秘\n", min_size=6, max_size=12),
+    st.lists(st.text("xyz 文", max_size=5), min_size=2, max_size=4),
+    st.sampled_from(["utf-8", "utf-16", "utf-16-be", "utf-32"]),
+)
+def test_a_fingerprint_erases_exactly_its_text(secret, around, encoding):
+    fingerprint = Fingerprint.load(Fingerprint.of(secret).dump())
+    data = (" " + f"<{secret}>".join(around)).encode(encoding)
+    assert fingerprint.scrub(data).decode(encoding) == " " + "<[purged]>".join(around)
