@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.browser import Browser, chromium
 from support.postgres import Postgres
 from support.programs import ROOT
 from support.yard import Yard
@@ -53,3 +54,17 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
     return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def browser(engine, yard):
+    """Chromium on a server of `yard`. Keep these tests in files that run no async test and no `server.tool`."""
+    tabs = Browser(engine, yard)
+    yield tabs
+    tabs.close()
