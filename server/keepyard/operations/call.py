@@ -36,6 +36,7 @@ class Outcome:
     vault_id: str | None
     """Set once the caller is known to be a reader of the vault, even if they were then refused."""
     error: KeepyardError | None
+    given: Arguments | Mapping[str, Any]
 
 
 Proceed = Callable[[Invocation], Result]
@@ -83,7 +84,7 @@ def call(context: Context, operation: Operation[A, R], given: A | Mapping[str, A
             raise
         raise error from failure
     finally:
-        _tell(Outcome(context, operation, invocation, reached[0] if reached else None, error))
+        _tell(Outcome(context, operation, invocation, reached[0] if reached else None, error, given))
 
 
 def prepare(
