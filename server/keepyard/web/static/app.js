@@ -1,5 +1,5 @@
 // Behaviour that every page has, declared in the markup by data attributes.
-import { report, showTimes, toast } from "./common.js";
+import { report, request, showTimes, toast } from "./common.js";
 
 const clicks = {
   "data-open": (button) => document.getElementById(button.dataset.open).showModal(),
@@ -10,6 +10,13 @@ const clicks = {
     const root = document.documentElement.dataset;
     const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.setItem("theme", (root.theme = dark ? "light" : "dark"));
+  },
+  "data-more": async (button) => {
+    try {
+      button.closest("li").outerHTML = await (await request(button.dataset.more)).text();
+    } catch (error) {
+      report(error);
+    }
   },
   "data-copy": (button) => {
     const text = button.previousElementSibling;
@@ -65,6 +72,11 @@ document.addEventListener("keydown", (event) => {
     control.click();
   }
 });
+
+if (new URLSearchParams(location.search).has("saved")) {
+  localStorage.removeItem(sessionStorage.getItem("saving"));
+  history.replaceState(null, "", location.pathname);
+}
 
 showTimes();
 toast();

@@ -1,0 +1,50 @@
+"""Folders, names, tags and the graph."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.http.replies import json_response
+from keepyard.operations.browse.folders import find_by_name, list_folder
+from keepyard.operations.browse.links import get_graph
+from keepyard.operations.notes.listing import list_tags
+from keepyard.web.navigation import Nav
+from keepyard.web.page import VAULT, Visit, page
+
+
+@page(f"{VAULT}/tree")
+def tree(visit: Visit) -> Response[Any]:
+    """The sidebar asks for one folder at a time, so a vault's size costs nothing until it is opened."""
+    listed = visit.call(list_folder, folder=visit.query("folder"), cursor=visit.query("cursor"), limit=200)
+    return json_response(listed.wire())
+
+
+@page(f"{VAULT}/names")
+def names(visit: Visit) -> Response[Any]:
+    return json_response(visit.call(find_by_name, name=visit.query("name")[:300]).wire())
+
+
+@page(f"{VAULT}/folders")
+def folder_page(visit: Visit) -> Response[Any]:
+    folder = visit.query("folder")
+    listed = visit.call(list_folder, folder=folder, cursor=visit.query("cursor"), limit=200)
+    return visit.show("folder.html", folder=folder, listed=listed, open_path=f"{folder}/")
+
+
+@page(f"{VAULT}/tags")
+def tags_page(visit: Visit) -> Response[Any]:
+    if tag := visit.query("tag"):
+        return visit.go(visit.here("search", q=f"tag:{tag}"))
+    return visit.show("tags.html", tags=visit.call(list_tags, cursor=visit.query("cursor"), limit=500))
+
+
+@page(f"{VAULT}/graph")
+def graph_page(visit: Visit) -> Response[Any]:
+    around, depth = visit.query("around"), visit.query("depth") or "1"
+    if "x-requested-with" in visit.request.headers:
+        return json_response(visit.call(get_graph, around=around, depth=depth).wire())
+    return visit.show("graph.html", policy={"worker-src": "'self'"}, around=around, depth=depth, open_path=around)
+
+
+HANDLERS = [tree, names, folder_page, tags_page, graph_page]
+NAV = [Nav("Graph", "/graph", "graph", 50), Nav("Tags", "/tags", "tag", 52)]

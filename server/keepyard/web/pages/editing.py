@@ -1,0 +1,119 @@
+"""Editing a file's source. Whatever goes wrong, the person gets their text back."""
+
+import posixpath
+import re
+from typing import Any
+
+from litestar import Response
+
+from keepyard.db.vaults import Role
+from keepyard.errors import Conflict, Invalid, KeepyardError, NotFound, quoted
+from keepyard.formats.diff import unified
+from keepyard.formats.line_ends import as_saved, for_editing
+from keepyard.formats.merge import merge
+from keepyard.formats.note import parse_note
+from keepyard.formats.text import Decoded, decode
+from keepyard.operations.files.transfer import FileContent, read_file, write_file
+from keepyard.paths import folder_of, is_note, portable_name
+from keepyard.web.html import file_url
+from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.pages.files import text_of
+from keepyard.web.rendering.note import Renderer
+
+_COMMIT = re.compile("[0-9a-f]{40}")
+
+
+def _current(visit: Visit, path: str) -> FileContent | None:
+    try:
+        return visit.call(read_file, path=path)
+    except NotFound:
+        return None
+
+
+def _editor(visit: Visit, status: int = 200, **values: Any) -> Response[Any]:
+    return visit.show("edit.html", status, open_path=values["path"], **{"commit": visit.vault.head()} | values)
+
+
+@page(f"{VAULT}/edit")
+def new_note(visit: Visit) -> Response[Any]:
+    """`link` is an unresolved link in the note `beside`. The new note goes where that link will find it."""
+    visit.vault.access.require(Role.WRITER)
+    link, folder = visit.query("link"), visit.query("folder") or folder_of(visit.query("beside"))
+    if link:
+        place = posixpath.join(folder, link) if "/" not in link or link.startswith(("./", "../")) else link
+        parts = [portable_name(part) for part in posixpath.normpath(f"/{place}").split("/") if part]
+        path = "/".join(parts) + ("" if is_note(link) else ".md")
+    else:
+        path = f"{folder}/" if folder else ""
+    return _editor(visit, path=path, text="", hash="", is_new=True)
+
+
+@page(VAULT + "/edit/{path}")
+def edit(visit: Visit) -> Response[Any]:
+    visit.vault.access.require(Role.WRITER)
+    path = visit.params["path"]
+    file = _current(visit, path)
+    text = text_of(file) if file else ""
+    if text is None:
+        raise Invalid(f"{quoted(path)} is not text that can be edited here.", "Download it, or use git.")
+    return _editor(visit, path=path, text=for_editing(text), hash=file.hash if file else "", is_new=file is None)
+
+
+@page(f"{VAULT}/edit", "POST")
+def save(visit: Visit) -> Response[Any]:
+    path, text, base_hash = visit.field("path"), for_editing(visit.field("text")), visit.field("hash")
+    is_new = not base_hash
+    if is_new:
+        path = path.strip()
+        path += "" if re.search(r"\.[A-Za-z][A-Za-z0-9]{0,5}$", path) or not path else ".md"
+    kept = {"path": path, "text": text, "hash": base_hash, "commit": visit.field("commit"), "is_new": is_new}
+    try:
+        file = _current(visit, path)
+        decoded = decode(file.data) if file else Decoded("")
+        saved = as_saved(decoded.text, text)
+        data = file.data if file and saved == decoded.text else decoded.encode(saved)
+        visit.call(write_file, path=path, data=data, base_hash=base_hash)
+    except KeepyardError as error:
+        if isinstance(error, Conflict) and "hash" in error.details and not is_new:
+            return _editor(visit, 409, **kept | _conflict(visit, path, text, error))
+        taken = isinstance(error, Conflict) and error.details.get("hash")
+        return _editor(visit, error.code, **kept, problem="That name is taken. Choose another." if taken else error)
+    return visit.go(f"{file_url(visit.vault.record.full_name, path)}?saved=1", "Saved.")
+
+
+def _conflict(visit: Visit, path: str, mine: str, error: Conflict) -> dict[str, Any]:
+    """The other version, and both merged. The form keeps its old hash until the person has chosen."""
+    file, commit = _current(visit, path), visit.field("commit")
+    known = _COMMIT.fullmatch(commit) and visit.vault.store.repository.has(commit)
+    old = visit.vault.read_at(commit, path) if known else None
+    base = for_editing(decode(old.content).text) if old and old.hash == visit.field("hash") else ""
+    theirs = for_editing(decode(file.data).text) if file else ""
+    conflict = {
+        "writer": error.details.get("lastWriter") or {"kind": "human"},
+        "deleted": file is None,
+        "diff": unified(base, theirs),
+        "merged": merge(base, mine, theirs),
+        "hash": file.hash if file else "",
+        "commit": visit.vault.head(),
+    }
+    return {"conflict": conflict}
+
+
+@page(f"{VAULT}/resolve", "POST")
+def resolve(visit: Visit) -> Response[Any]:
+    """Go on editing on top of the other version, with the merged text or one's own. Nothing is saved yet."""
+    visit.vault.access.require(Role.WRITER)
+    text = for_editing(visit.field("merged" if visit.field("choice") == "merge" else "text"))
+    base_hash = visit.field("their_hash")
+    values = {"path": visit.field("path"), "hash": base_hash, "commit": visit.field("their_commit")}
+    return _editor(visit, 200, text=text, is_new=not base_hash, resolved=True, **values)
+
+
+@page(f"{VAULT}/preview", "POST")
+def preview(visit: Visit) -> Response[Any]:
+    path, text = (str(visit.json.get(name, "")).encode(errors="replace").decode() for name in ("path", "text"))
+    note, renderer = parse_note(path, text), Renderer(visit.vault)
+    return visit.part("preview.html", body=renderer.body(path, note.body), properties=renderer.properties(path, note))
+
+
+HANDLERS = [new_note, edit, save, resolve, preview]

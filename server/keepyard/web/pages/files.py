@@ -1,0 +1,102 @@
+"""Files that are not notes, and the bytes of any file."""
+
+from typing import Any
+
+from litestar import Response, get, post
+
+from keepyard.errors import Invalid, quoted
+from keepyard.formats.text import decode
+from keepyard.http.downloads import archive_response, file_response
+from keepyard.http.replies import json_response
+from keepyard.http.requests import AnyRequest, bearer, in_thread, token_context
+from keepyard.operations.browse.links import list_mentions
+from keepyard.operations.call import call
+from keepyard.operations.files.export import export_vault
+from keepyard.operations.files.transfer import FileContent, delete_file, read_file, write_file
+from keepyard.paths import folder_of, is_note, vault_path
+from keepyard.vault.rules import check_size
+from keepyard.web.page import VAULT, Visit, admit, page
+from keepyard.web.rendering.note import media_kind
+
+_SHOWN_AS_TEXT = 1 << 20
+
+
+def text_of(file: FileContent) -> str | None:
+    """The file's text, if it is text that can be shown and edited."""
+    if is_note(file.path):
+        return decode(file.data).text
+    if file.size > _SHOWN_AS_TEXT or file.media_type == "application/pdf":
+        return None
+    text = decode(file.data).text
+    return None if "\0" in text else text
+
+
+@page(VAULT + "/files/{path}")
+def file_page(visit: Visit) -> Response[Any]:
+    file = visit.call(read_file, path=visit.params["path"])
+    kind = media_kind(file.path)
+    return visit.show(
+        "file.html",
+        open_path=file.path,
+        file=file,
+        kind=kind,
+        text=None if kind else text_of(file),
+        mentions=visit.call(list_mentions, path=file.path),
+    )
+
+
+@page(VAULT + "/raw/{path}")
+def raw_file(visit: Visit) -> Response[Any]:
+    return file_response(visit.request, visit.call(read_file, path=visit.params["path"]))
+
+
+@page(f"{VAULT}/export")
+def export(visit: Visit) -> Response[Any]:
+    return archive_response(visit.call(export_vault))
+
+
+@page(f"{VAULT}/delete", "POST")
+def delete(visit: Visit) -> Response[Any]:
+    path, start = visit.field("path"), visit.field("start")
+    visit.call(delete_file, path=path, base_hash=visit.field("hash"))
+    back = visit.here(start) if start in ("memory", "inbox") else visit.here("folders", folder=folder_of(path))
+    return visit.go(back, f"Deleted {path}. It can be restored from Activity.")
+
+
+@get("/api/image")
+async def image(request: AnyRequest) -> Response[Any]:
+    """An image of the vault named by `vault`, or else the default one, for a session or a token."""
+
+    def find() -> Response[Any]:
+        secret, path = bearer(request.scope), request.query_params.get("path", "")
+        context = token_context(request.scope, "rest", secret) if secret else admit(request).context
+        if media_kind(vault_path(path)) != "image":
+            raise Invalid(f"{quoted(path)} is not an image.", "Download it from the files route instead.")
+        return file_response(
+            request, call(context, read_file, {"path": path, "vault": request.query_params.get("vault")})
+        )
+
+    return await in_thread(find)
+
+
+@post("/v/{owner:str}/{name:str}/paste")
+async def paste(request: AnyRequest) -> Response[Any]:
+    """Store an image that was pasted into the editor. The body is its bytes."""
+    visit, path = await in_thread(lambda: admit(request)), request.query_params.get("path", "")
+    await in_thread(lambda: visit.vault.access.require_write([vault_path(path)]))
+    data = bytearray()
+    async for chunk in request.stream():
+        data += chunk
+        check_size(visit.context.settings, path, len(data))
+
+    def store() -> str:
+        folder, _, name = path.partition("/")
+        with visit.vault.writing() as writing:
+            place = f"{writing.folder(folder)}/{name}" if name else path
+        visit.call(write_file, path=place, data=bytes(data))
+        return place
+
+    return json_response({"path": await in_thread(store)})
+
+
+HANDLERS = [file_page, raw_file, export, delete, image, paste]

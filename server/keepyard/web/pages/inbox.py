@@ -1,0 +1,49 @@
+"""Captures that wait to be filed."""
+
+from contextlib import suppress
+from typing import Any
+
+from litestar import Response
+
+from keepyard.errors import NotFound, TooLarge
+from keepyard.formats.frontmatter import read_frontmatter
+from keepyard.formats.line_ends import for_editing
+from keepyard.index import listing
+from keepyard.operations.notes.capture import capture
+from keepyard.operations.notes.listing import list_notes
+from keepyard.operations.notes.reading import read_note
+from keepyard.operations.services import Context
+from keepyard.vault.handle import Vault
+from keepyard.web.navigation import Nav
+from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.rendering.note import Renderer
+
+
+@page(f"{VAULT}/inbox")
+def inbox_page(visit: Visit) -> Response[Any]:
+    listed, renderer, items = (
+        visit.call(list_notes, folder="inbox", limit=200, cursor=visit.query("cursor")),
+        Renderer(visit.vault),
+        [],
+    )
+    for path in listed.items:
+        with suppress(NotFound, TooLarge):
+            note = visit.call(read_note, path=path)
+            head = read_frontmatter(note.content)
+            body = renderer.body(path, note.content[head.body :][:4000])
+            items.append({"path": path, "hash": note.hash, "created": str(head.get("created") or ""), "body": body})
+    return visit.show("inbox.html", listed=listed, items=sorted(items, key=lambda item: item["created"], reverse=True))
+
+
+@page(f"{VAULT}/inbox", "POST")
+def add(visit: Visit) -> Response[Any]:
+    visit.call(capture, text=for_editing(visit.field("text")).strip())
+    return visit.go(visit.here("inbox"), "Added to the inbox.")
+
+
+def _waiting(_: Context, vault: Vault | None) -> int:
+    return vault.index.ask(listing.notes, "inbox", "", 1)[1] if vault else 0
+
+
+HANDLERS = [inbox_page, add]
+NAV = [Nav("Inbox", "/inbox", "inbox", 30, count=_waiting)]

@@ -1,0 +1,51 @@
+"""What the vault's agents believe, for a person to check and correct."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.errors import Conflict
+from keepyard.formats.frontmatter import read_frontmatter
+from keepyard.formats.line_ends import as_saved, for_editing
+from keepyard.operations.browse.memories import Belief, list_beliefs
+from keepyard.operations.notes.reading import read_note
+from keepyard.operations.notes.writing import write_note
+from keepyard.web.navigation import Nav
+from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.rendering.note import Renderer
+
+_HEADINGS = {"preference": "Preferences", "fact": "Facts", "person": "People", "project": "Projects"}
+
+
+def _memory(visit: Visit, status: int = 200, **values: Any) -> Response[Any]:
+    beliefs = visit.call(list_beliefs, cursor=visit.query("cursor"), limit=200)
+    groups: dict[str, list[Belief]] = {heading: [] for heading in (*_HEADINGS.values(), "Other")}
+    for belief in beliefs.items:
+        groups[_HEADINGS.get((belief.type or "").lower(), "Other")].append(belief)
+    return visit.show(
+        "memory.html", status, beliefs=beliefs, groups=groups, render=Renderer(visit.vault).body, **values
+    )
+
+
+@page(f"{VAULT}/memory")
+def memory_page(visit: Visit) -> Response[Any]:
+    return _memory(visit)
+
+
+@page(f"{VAULT}/memory", "POST")
+def correct(visit: Visit) -> Response[Any]:
+    """Replace a memory's text, and leave its properties as they are."""
+    path, text = visit.field("path"), for_editing(visit.field("text")).strip()
+    current = visit.call(read_note, path=path).content
+    shown = for_editing(current)
+    head = shown[: read_frontmatter(shown).body]
+    content = as_saved(current, f"{head}\n{text}\n" if head else f"{text}\n")
+    try:
+        visit.call(write_note, path=path, content=content, base_hash=visit.field("hash"))
+    except Conflict:
+        return _memory(visit, 409, unsaved={"path": path, "text": text})
+    return visit.go(visit.here("memory", cursor=visit.query("cursor")), "Corrected. No agent can replace it unread.")
+
+
+HANDLERS = [memory_page, correct]
+NAV = [Nav("Memory", "/memory", "memory", 20)]

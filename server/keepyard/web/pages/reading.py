@@ -1,0 +1,52 @@
+"""A note as its reader sees it."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.errors import NotFound
+from keepyard.formats.note import parse_note
+from keepyard.formats.safe_yaml import YamlLimits
+from keepyard.operations.browse.links import list_mentions
+from keepyard.operations.browse.memories import last_writer
+from keepyard.operations.notes.reading import read_note
+from keepyard.paths import is_note
+from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.rendering.note import Renderer
+
+
+@page(VAULT + "/notes/{path}")
+def note_page(visit: Visit) -> Response[Any]:
+    path, version = visit.params["path"], visit.query("commit")
+    if not is_note(path):
+        return visit.go(visit.here("files", path))
+    try:
+        read = visit.call(read_note, path=path, commit=version or None)
+    except NotFound as error:
+        return visit.show("missing.html", 404, path=path, error=error)
+    note = parse_note(path, read.content, YamlLimits.of(visit.context.settings))
+    renderer = Renderer(visit.vault, remote_images=visit.query("images") == "1")
+    file = None if version else visit.vault.read(path)
+    return visit.show(
+        "note.html",
+        policy={"img-src": "'self' https: http:"} if renderer.remote_images else None,
+        open_path=path,
+        version=version,
+        note=note,
+        read=read,
+        body=renderer.body(path, note.body, note.title),
+        properties=renderer.properties(path, note),
+        renderer=renderer,
+        writer=file and last_writer(visit.vault, file),
+        mentions=visit.call(list_mentions, path=path),
+    )
+
+
+@page(VAULT + "/mentions/{path}")
+def more_mentions(visit: Visit) -> Response[Any]:
+    path = visit.params["path"]
+    mentions = visit.call(list_mentions, path=path, cursor=visit.query("cursor"), limit=50)
+    return visit.part("mentions.html", open_path=path, mentions=mentions)
+
+
+HANDLERS = [note_page, more_mentions]

@@ -1,0 +1,47 @@
+"""Search, as the person types."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.errors import Invalid
+from keepyard.operations.finding.results import Hit
+from keepyard.operations.notes.search import search
+from keepyard.web.navigation import Nav
+from keepyard.web.page import VAULT, Visit, page
+
+
+def _runs(hit: Hit) -> list[tuple[str, bool]]:
+    """The snippet in pieces, each with whether it matched."""
+    runs, position = [], 0
+    for start, end in sorted(hit.marks):
+        if start >= position:
+            runs += [(hit.snippet[position:start], False), (hit.snippet[start:end], True)]
+            position = end
+    return [*runs, (hit.snippet[position:], False)]
+
+
+@page(f"{VAULT}/search")
+def search_page(visit: Visit) -> Response[Any]:
+    asked = {name: visit.query(name) for name in ("q", "folder", "everywhere")}
+    values: dict[str, Any] = {"asked": asked, "runs": _runs}
+    try:
+        if asked["q"].strip():
+            values["hits"] = visit.call(
+                search,
+                query=asked["q"],
+                folder=asked["folder"],
+                all_vaults=bool(asked["everywhere"]),
+                facets=True,
+                cursor=visit.query("cursor"),
+            )
+    except Invalid as problem:
+        # A filter that is half typed is no failure of the page.
+        values["problem"] = problem
+    if "x-requested-with" in visit.request.headers:
+        return visit.part("results.html", **values)
+    return visit.show("search.html", **values)
+
+
+HANDLERS = [search_page]
+NAV = [Nav("Search", "/search", "search", 12)]

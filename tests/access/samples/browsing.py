@@ -1,0 +1,9 @@
+from support.walk import NOTE
+
+SAMPLES = {
+    "list_folder": {"folder": "drafts"},
+    "find_by_name": {"name": "plan"},
+    "list_mentions": {"path": NOTE},
+    "get_graph": {},
+    "list_beliefs": {},
+}
