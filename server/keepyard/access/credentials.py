@@ -2,12 +2,24 @@
 
 import hashlib
 import secrets
+from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
 
 from keepyard.access.caller import Caller, Channel
-from keepyard.db import tokens
+from keepyard.db import oauth, tokens
 from keepyard.db.engine import Database
 from keepyard.errors import Unauthenticated
+
+ACCESS_PREFIX = "kya"
+
+
+class Lapsed(Unauthenticated):
+    """The token is one of ours, but it is not valid now or here."""
+
+    def __init__(self, holder: Caller, message: str, remedy: str) -> None:
+        super().__init__(message, remedy)
+        self.holder = holder
 
 
 def new_secret(prefix: str = "ky") -> str:
@@ -19,20 +31,40 @@ def secret_hash(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def authenticate(database: Database, secret: str | None, now: datetime, channel: Channel, request_id: str) -> Caller:
-    """Look the token up on every request, so that revoking it takes effect at once on every worker."""
+def authenticate(
+    database: Database,
+    secret: str | None,
+    now: datetime,
+    channel: Channel,
+    request_id: str,
+    audiences: Collection[str] = (),
+) -> Caller:
+    """Look the token up on every request, so that revoking it takes effect at once on every worker.
+
+    An OAuth access token is accepted only if it was issued for one of `audiences`.
+    """
     if not secret:
         raise Unauthenticated("This needs a token.", "Send it in the header `Authorization: Bearer <token>`.")
+    issued, remedy = None, "Create another with `keepyard token create`."
     with database.read() as connection:
-        found = tokens.with_hash(connection, secret_hash(secret))
-    remedy = "Create another with `keepyard token create`."
+        if secret.startswith(f"{ACCESS_PREFIX}_"):
+            issued, remedy = oauth.issued(connection, secret_hash(secret)), "Refresh it, or authorise the app again."
+            found = (issued.token, issued.user) if issued else None
+        else:
+            found = tokens.with_hash(connection, secret_hash(secret))
     if found is None:
         raise Unauthenticated("This token is not known.", remedy)
     token, user = found
+    if issued and issued.secret.detail.get("read_only"):
+        token = replace(token, read_only=True)
+    caller = Caller(user, token, channel, request_id=request_id)
     if token.revoked_at:
-        raise Unauthenticated("This token was revoked.", remedy)
-    if token.expires_at and token.expires_at <= now:
-        raise Unauthenticated("This token has expired.", remedy)
+        raise Lapsed(caller, "This token was revoked.", remedy)
+    if (token.expires_at and token.expires_at <= now) or (issued and issued.secret.expires_at <= now):
+        raise Lapsed(caller, "This token has expired.", remedy)
     if user.disabled_at:
-        raise Unauthenticated("This token's user is disabled.", "Ask a server admin.")
-    return Caller(user, token, channel, request_id=request_id)
+        raise Lapsed(caller, "This token's user is disabled.", "Ask a server admin.")
+    if issued and issued.app.resource not in audiences:
+        remedy = "Use it at the MCP URL that it was authorised for. REST and git take a personal token."
+        raise Lapsed(caller, "This token was issued for another URL.", remedy)
+    return caller

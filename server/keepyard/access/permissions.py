@@ -58,8 +58,7 @@ def reach(connection: Connection, caller: Caller, name: str | None) -> Access:
     elif not name and caller.token and caller.token.vault_ids:
         found = _within_token(caller, vaults.granted(connection, caller.user.id, vault_id=caller.token.vault_ids[0]))
     else:
-        full_name = name if name and "/" in name else f"{caller.user.name}/{name or PERSONAL}"
-        found = _within_token(caller, vaults.granted(connection, caller.user.id, name=split_vault_name(full_name)))
+        found = _within_token(caller, vaults.granted(connection, caller.user.id, name=_full_name(caller, name)))
     if found:
         return found[0]
     remedy = "See `keepyard vault list`." if caller.is_shell else "Pass one of the names that list_vaults gives."
@@ -76,11 +75,28 @@ def reach_id(connection: Connection, caller: Caller, vault_id: str) -> Access | 
     return next(iter(_within_token(caller, vaults.granted(connection, caller.user.id, vault_id=vault_id))), None)
 
 
+def aimed_at(connection: Connection, caller: Caller, name: str | None) -> str | None:
+    """The id of the vault that a refused call named, for that vault's audit trail. Never tell it to the caller."""
+    if not name and caller.token and caller.token.vault_ids:
+        return caller.token.vault_ids[0]
+    try:
+        record = vaults.named(connection, *_full_name(caller, name))
+    except Invalid:
+        return None
+    return record.id if record else None
+
+
 def is_default(access: Access) -> bool:
     caller, record = access.caller, access.record
     if caller.token and caller.token.vault_ids:
         return record.id == caller.token.vault_ids[0]
     return (record.owner_id, record.name) == (caller.user_id, PERSONAL)
+
+
+def _full_name(caller: Caller, name: str | None) -> tuple[str, str]:
+    if caller.user and "/" not in (name or ""):
+        name = f"{caller.user.name}/{name or PERSONAL}"
+    return split_vault_name(name or "")
 
 
 def _within_token(caller: Caller, granted: list[tuple[VaultRecord, Role]]) -> list[Access]:

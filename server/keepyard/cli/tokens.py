@@ -4,7 +4,8 @@ import click
 
 from keepyard.cli.output import json_option, say, show_rows
 from keepyard.cli.root import run, token
-from keepyard.operations.admin.tokens import create_token, list_tokens, revoke_token
+from keepyard.operations.admin.moments import from_now
+from keepyard.operations.admin.tokens import create_token, list_apps, list_tokens, revoke_token
 
 
 @token.command()
@@ -16,9 +17,10 @@ from keepyard.operations.admin.tokens import create_token, list_tokens, revoke_t
 @click.option("--label", metavar="TEXT", help="Shown in history and the audit trail.")
 @click.option("--toolsets", default="", metavar="all|a,b", help="The MCP tools that it offers. Default: core.")
 @click.option("--compact-results", is_flag=True, help="Summarise every large result.")
-def create(toolsets: str, **options: object) -> None:
+@click.option("--expires", metavar="WHEN", help="A date or time in UTC, or a span such as 12h or 30d.")
+def create(toolsets: str, expires: str | None, **options: object) -> None:
     """Create a token for USER, and print it. It is not shown again."""
-    created = run(create_token, toolsets=toolsets.replace(",", " ").split(), **options)
+    created = run(create_token, toolsets=toolsets.replace(",", " ").split(), expires_at=from_now(expires), **options)
     click.echo(created.token)
 
 
@@ -32,8 +34,17 @@ def list_(user: str | None, as_json: bool) -> None:
 
 
 @token.command()
+@click.argument("user", required=False)
+@json_option
+def apps(user: str | None, as_json: bool) -> None:
+    """List the apps authorised through OAuth, everyone's or USER's."""
+    columns = ["id", "user", "label", "redirectUri", "vaults", "readOnly", "lastUsedAt"]
+    show_rows(run(list_apps, user=user).items, columns, as_json)
+
+
+@token.command()
 @click.argument("identifier", metavar="ID")
 def revoke(identifier: str) -> None:
-    """Revoke the token that `token list` shows as ID."""
+    """Revoke the token or app that `token list` or `token apps` shows as ID."""
     revoked = run(revoke_token, id=identifier)
     say(f"Revoked {revoked.id}, a token of {revoked.user}.")

@@ -2,9 +2,11 @@
 
 import click
 
-from keepyard.cli.output import say
+from keepyard.cli.output import json_option, say, show_rows
 from keepyard.cli.root import read_secret, run, user
-from keepyard.operations.admin.users import add_user
+from keepyard.cli.preferences import SETTING_COLUMNS, assignments
+from keepyard.operations.admin import preferences
+from keepyard.operations.admin.users import add_user, list_users, reset_password, update_user
 
 
 @user.command()
@@ -18,3 +20,62 @@ def add(name: str, admin: bool, email: str | None, password_stdin: bool) -> None
         add_user, name=name, admin=admin, email=email, password=read_secret("password") if password_stdin else None
     )
     say(f"Added {added.name}, with the vault {added.name}/personal.")
+
+
+@user.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List every user."""
+    show_rows(run(list_users).items, ["name", "email", "admin", "disabled", "hasPassword"], as_json)
+
+
+@user.command()
+@click.argument("name")
+@click.option("--admin/--no-admin", default=None, help="Whether they manage users.")
+@click.option("--email", metavar="ADDRESS", help="For their commits, and for a provider's sign-in to find them by.")
+def update(**changes: object) -> None:
+    """Change a user's email address, or whether they are a server admin."""
+    say(f"Updated {run(update_user, **changes).name}.")
+
+
+@user.command()
+@click.argument("name")
+def disable(name: str) -> None:
+    """Stop a user's sessions, tokens and apps. Their vaults and roles are kept."""
+    say(f"Disabled {run(update_user, name=name, disabled=True).name}.")
+
+
+@user.command()
+@click.argument("name")
+def enable(name: str) -> None:
+    """Let a disabled user back in. Their tokens work again."""
+    say(f"Enabled {run(update_user, name=name, disabled=False).name}.")
+
+
+@user.command()
+@click.argument("name")
+@click.option("--password-stdin", is_flag=True, help="Read it from standard input. Default: ask for it.")
+def password(name: str, password_stdin: bool) -> None:
+    """Reset a user's password, and sign their browsers out."""
+    if password_stdin:
+        new = read_secret("password")
+    else:
+        new = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
+    say(f"Set the password of {run(reset_password, name=name, password=new).name}.")
+
+
+@user.command("set")
+@click.argument("name")
+@click.argument("pairs", metavar="KEY=VALUE...", nargs=-1, required=True)
+def set_(name: str, pairs: tuple[str, ...]) -> None:
+    """Change a user's settings. KEY= restores a default."""
+    run(preferences.set_user_settings, user=name, settings=assignments(pairs))
+    say(f"Changed the settings of {name}.")
+
+
+@user.command("settings")
+@click.argument("name")
+@json_option
+def settings_(name: str, as_json: bool) -> None:
+    """List a user's settings."""
+    show_rows(run(preferences.list_user_settings, user=name).items, SETTING_COLUMNS, as_json)

@@ -4,7 +4,8 @@ import click
 
 from keepyard.cli.output import json_option, printable, progress_display, say, show_rows
 from keepyard.cli.root import run, vault
-from keepyard.operations.admin import vaults
+from keepyard.cli.preferences import SETTING_COLUMNS, assignments
+from keepyard.operations.admin import grants, preferences, vaults
 
 _LEFT_OUT_SHOWN = 20
 
@@ -12,10 +13,11 @@ _LEFT_OUT_SHOWN = 20
 @vault.command()
 @click.argument("name", metavar="OWNER/NAME")
 @click.option("--from", "source", metavar="DIR_OR_GIT_URL", help="Copy in a folder, or a repository with its history.")
-def create(name: str, source: str | None) -> None:
+@click.option("--template", type=click.Choice(["agent"]), help="Start with the files of an agent repository.")
+def create(name: str, source: str | None, template: str | None) -> None:
     """Create a vault."""
     with progress_display() as progress:
-        created = run(vaults.create_vault, name=name, source=source, progress=progress if source else None)
+        created = run(vaults.create_vault, name=name, source=source, template=template, progress=progress if source else None)
     for path, reason in list(created.left_out.items())[:_LEFT_OUT_SHOWN]:
         say(f"Left out {printable(path)}: {reason}.")
     if len(created.left_out) > _LEFT_OUT_SHOWN:
@@ -36,7 +38,7 @@ def list_(as_json: bool) -> None:
 @click.argument("role", metavar="ROLE", type=click.Choice(["reader", "writer", "admin"], case_sensitive=False))
 def grant(name: str, to: str, role: str) -> None:
     """Make a user or team a reader, writer or admin of a vault."""
-    granted = run(vaults.grant, vault=name, to=to, role=role)
+    granted = run(grants.grant, vault=name, to=to, role=role)
     say(f"{granted.to} now has the {granted.role} role on {granted.vault}.")
 
 
@@ -45,3 +47,67 @@ def grant(name: str, to: str, role: str) -> None:
 def path(name: str) -> None:
     """Print where a vault's checkout is. Any editor can open it."""
     click.echo(run(vaults.vault_location, vault=name).path)
+
+
+@vault.command()
+@click.argument("name", metavar="OWNER/NAME")
+@click.argument("to", metavar="USER_OR_TEAM")
+def revoke(name: str, to: str) -> None:
+    """Take away a user's or team's role on a vault. A user keeps any role that they have through a team."""
+    revoked = run(grants.revoke_grant, vault=name, to=to)
+    say(f"{revoked.to} now has no grant on {revoked.vault}.")
+
+
+@vault.command("grants")
+@click.argument("name", metavar="OWNER/NAME")
+@json_option
+def grants_(name: str, as_json: bool) -> None:
+    """List who has a role on a vault."""
+    show_rows(run(grants.list_grants, vault=name).items, ["to", "kind", "role"], as_json)
+
+
+@vault.command("set")
+@click.argument("name", metavar="OWNER/NAME")
+@click.argument("pairs", metavar="KEY=VALUE...", nargs=-1, required=True)
+def set_(name: str, pairs: tuple[str, ...]) -> None:
+    """Change a vault's settings. KEY= restores a default."""
+    run(preferences.set_vault_settings, vault=name, settings=assignments(pairs))
+    say(f"Changed the settings of {name}.")
+
+
+@vault.command("settings")
+@click.argument("name", metavar="OWNER/NAME")
+@json_option
+def settings_(name: str, as_json: bool) -> None:
+    """List a vault's settings."""
+    show_rows(run(preferences.list_vault_settings, vault=name).items, SETTING_COLUMNS, as_json)
+
+
+@vault.command()
+@click.argument("name", metavar="OWNER/NAME")
+@click.argument("to", metavar="NEW_NAME")
+def rename(name: str, to: str) -> None:
+    """Rename a vault. Its tokens and its checkout stay as they are."""
+    say(f"It is now {run(vaults.rename_vault, vault=name, to=to).name}.")
+
+
+@vault.command()
+@click.argument("name", metavar="OWNER/NAME")
+@click.argument("to", metavar="USER_OR_TEAM")
+def transfer(name: str, to: str) -> None:
+    """Give a vault a new owner. The former owner keeps their role until it is revoked."""
+    say(f"It is now {run(vaults.transfer_vault, vault=name, to=to).name}.")
+
+
+@vault.command()
+@click.argument("name", metavar="OWNER/NAME")
+def archive(name: str) -> None:
+    """Make a vault read-only for everyone."""
+    say(f"Archived {run(vaults.archive_vault, vault=name).name}.")
+
+
+@vault.command()
+@click.argument("name", metavar="OWNER/NAME")
+def unarchive(name: str) -> None:
+    """Let an archived vault be written again."""
+    say(f"{run(vaults.archive_vault, vault=name, archived=False).name} can be written again.")

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, String, Table, Text, func, insert, select
+from sqlalchemy import JSON, Boolean, Column, Connection, ForeignKey, String, Table, Text, delete, func, insert, select, update
 
 from keepyard.db.schema import Moment, metadata
 
@@ -29,6 +29,8 @@ memberships = Table(
     Column("user_id", ForeignKey("accounts.id"), primary_key=True, index=True),
     Column("role", String(8), nullable=False),
 )
+
+TeamRole = Literal["member", "admin"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +63,43 @@ def named(connection: Connection, name: str) -> Account | None:
 
 def any_user(connection: Connection) -> bool:
     return connection.scalar(select(accounts.c.id).where(accounts.c.kind == "user").limit(1)) is not None
+
+
+def with_id(connection: Connection, account_id: str) -> Account | None:
+    row = connection.execute(select(accounts).where(accounts.c.id == account_id)).first()
+    return Account(*row) if row else None
+
+
+def every(connection: Connection, kind: Literal["user", "team"]) -> list[Account]:
+    query = select(accounts).where(accounts.c.kind == kind).order_by(accounts.c.name)
+    return [Account(*row) for row in connection.execute(query)]
+
+
+def with_email(connection: Connection, email: str) -> list[Account]:
+    # The databases' own lower() differ beyond ASCII, where folding could also make two addresses one.
+    query = select(accounts).where(func.lower(accounts.c.email) == func.lower(email))
+    found = (Account(*row) for row in connection.execute(query))
+    return [user for user in found if (user.email or "").encode().lower() == email.encode().lower()]
+
+
+def change(connection: Connection, account_id: str, **values: Any) -> None:
+    connection.execute(update(accounts).where(accounts.c.id == account_id).values(values))
+
+
+def members(connection: Connection, team_id: str) -> list[tuple[Account, TeamRole]]:
+    query = select(memberships.c.role, accounts).join(accounts, accounts.c.id == memberships.c.user_id)
+    rows = connection.execute(query.where(memberships.c.team_id == team_id).order_by(accounts.c.name))
+    return [(Account(*user), role) for role, *user in rows]
+
+
+def teams_of(connection: Connection, user_id: str) -> dict[str, TeamRole]:
+    """A user's role in each of their teams, by the team's name."""
+    query = select(accounts.c.name, memberships.c.role).join(memberships, accounts.c.id == memberships.c.team_id)
+    rows = connection.execute(query.where(memberships.c.user_id == user_id).order_by(accounts.c.name))
+    return {name: role for name, role in rows}
+
+
+def set_membership(connection: Connection, team_id: str, user_id: str, role: TeamRole | None) -> None:
+    connection.execute(delete(memberships).where(memberships.c.team_id == team_id, memberships.c.user_id == user_id))
+    if role:
+        connection.execute(insert(memberships), {"team_id": team_id, "user_id": user_id, "role": role})

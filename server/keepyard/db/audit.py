@@ -92,6 +92,11 @@ def add(connection: Connection, event: Event, files: Iterable[FileChange] = ()) 
         connection.execute(_ADD_FILE, rows)
 
 
+def add_many(connection: Connection, events: Iterable[Event]) -> None:
+    if rows := [event.values() for event in events]:
+        connection.execute(insert(audit), rows)
+
+
 def has_commit(connection: Connection, vault_id: str, commit: str, request_id: str) -> bool:
     query = select(audit.c.id).where(
         audit.c.vault_id == vault_id, audit.c.commit_id == commit, audit.c.request_id == request_id

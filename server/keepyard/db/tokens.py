@@ -91,3 +91,12 @@ def revoke(connection: Connection, token_id: str, at: datetime) -> None:
     connection.execute(
         update(tokens).where(tokens.c.id == token_id, tokens.c.revoked_at.is_(None)).values(revoked_at=at)
     )
+
+
+def extend(connection: Connection, token_id: str, until: datetime) -> None:
+    connection.execute(update(tokens).where(tokens.c.id == token_id).values(expires_at=until))
+
+
+def mark_used(connection: Connection, token_id: str, at: datetime) -> None:
+    earlier = tokens.c.last_used_at.is_(None) | (tokens.c.last_used_at < at)
+    connection.execute(update(tokens).where(tokens.c.id == token_id, earlier).values(last_used_at=at))

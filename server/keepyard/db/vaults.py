@@ -18,9 +18,10 @@ from sqlalchemy import (
     insert,
     select,
     union_all,
+    update,
 )
 
-from keepyard.db.accounts import accounts, memberships
+from keepyard.db.accounts import Account, accounts, memberships
 from keepyard.db.schema import Moment, metadata
 
 vaults = Table(
@@ -75,11 +76,15 @@ _SELF_AND_TEAMS = union_all(
     select(bindparam("user", type_=String)),
     select(memberships.c.team_id).where(memberships.c.user_id == bindparam("user")),
 )
-_GRANTED = (
-    _RECORDS.add_columns(grants.c.role)
-    .join(grants, grants.c.vault_id == vaults.c.id)
-    .where(grants.c.account_id.in_(_SELF_AND_TEAMS))
-)
+_OWNED = vaults.alias("owned")
+_ROLES = union_all(
+    select(grants.c.vault_id, grants.c.role).where(grants.c.account_id.in_(_SELF_AND_TEAMS)),
+    # A team's admins are admins of the vaults that it owns.
+    select(_OWNED.c.id, memberships.c.role)
+    .join(memberships, memberships.c.team_id == _OWNED.c.owner_id)
+    .where(memberships.c.user_id == bindparam("user"), memberships.c.role == "admin"),
+).subquery()
+_GRANTED = _RECORDS.add_columns(_ROLES.c.role).join(_ROLES, _ROLES.c.vault_id == vaults.c.id)
 _IS_NAMED = (accounts.c.name == bindparam("owner")) & (vaults.c.name == bindparam("name"))
 _GRANTED_BY_NAME = _GRANTED.where(_IS_NAMED)
 _GRANTED_BY_ID = _GRANTED.where(vaults.c.id == bindparam("id"))
@@ -126,6 +131,22 @@ def set_grant(connection: Connection, vault_id: str, account_id: str, role: Role
         connection.execute(insert(grants), {"vault_id": vault_id, "account_id": account_id, "role": str(role)})
 
 
-def has_admin(connection: Connection, vault_id: str) -> bool:
-    query = select(grants.c.role).where(grants.c.vault_id == vault_id, grants.c.role == str(Role.ADMIN))
-    return connection.scalar(query.limit(1)) is not None
+def grants_on(connection: Connection, vault_id: str) -> list[tuple[Account, Role]]:
+    query = select(grants.c.role, accounts).join(accounts).where(grants.c.vault_id == vault_id)
+    rows = connection.execute(query.order_by(accounts.c.name))
+    return [(Account(*account), Role[role.upper()]) for role, *account in rows]
+
+
+def change(connection: Connection, vault_id: str, **values: Any) -> None:
+    connection.execute(update(vaults).where(vaults.c.id == vault_id).values(values))
+
+
+def administered(connection: Connection) -> set[str]:
+    """The ids of the vaults and teams that have an admin who is not disabled."""
+    users = select(accounts.c.id).where(accounts.c.kind == "user", accounts.c.disabled_at.is_(None))
+    teams = select(memberships.c.team_id).where(memberships.c.user_id.in_(users))
+    led = teams.where(memberships.c.role == "admin")
+    granted_to = select(grants.c.vault_id).where(
+        grants.c.role == str(Role.ADMIN), grants.c.account_id.in_(users) | grants.c.account_id.in_(teams)
+    )
+    return set(connection.scalars(union_all(led, granted_to, select(vaults.c.id).where(vaults.c.owner_id.in_(led)))))

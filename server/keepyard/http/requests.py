@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -10,10 +10,13 @@ from anyio import to_thread
 from litestar import Request
 from litestar.types import Receive, Scope
 
-from keepyard.access.caller import Channel, one_line
-from keepyard.access.credentials import authenticate
-from keepyard.errors import Invalid, TooLarge, size_text
+from keepyard.access.caller import Caller, Channel, one_line
+from keepyard.access.credentials import Lapsed, authenticate
+from keepyard.errors import Invalid, TooLarge, Unauthenticated, size_text
 from keepyard.formats.text import BOM, decode
+from keepyard.operations.admin.rates import count_request
+from keepyard.operations.admin.trail import Trail
+from keepyard.operations.registry import Effect
 from keepyard.operations.services import Context, Services
 from keepyard.settings import Settings
 
@@ -54,11 +57,31 @@ async def in_thread(work: Callable[[], T]) -> T:
 
 
 def token_context(scope: Scope, channel: Channel, secret: str | None, client: str | None = None) -> Context:
-    """Authenticate a token. Every adapter that takes one comes through here. It blocks, so call it in a thread."""
+    """Authenticate a token and count the request against its rate limit. It blocks, so call it in a thread."""
+    context = token_holder(scope, channel, secret, client)
+    operation = scope["state"].get("operation")
+    if operation is None or operation.effect is not Effect.OBSERVE:
+        count_request(context)
+    return context
+
+
+def token_holder(
+    scope: Scope, channel: Channel, secret: str | None, client: str | None, audiences: Collection[str] = ()
+) -> Context:
+    """Every adapter that takes a token comes through here."""
     services = services_of(scope)
-    caller = authenticate(services.database, secret, services.clock(), channel, request_id(scope))
+    try:
+        caller = authenticate(services.database, secret, services.clock(), channel, request_id(scope), audiences)
+    except Unauthenticated as refusal:
+        # A request with no token at all is how git and OAuth clients ask what is needed.
+        if secret:
+            who = refusal.holder if isinstance(refusal, Lapsed) else Caller(None, None, channel, None, request_id(scope))
+            address = (scope.get("client") or ("", 0))[0]
+            services.part(Trail).add_repeating(who, "authenticate", address=address, reason=refusal.message)
+        raise
     caller = replace(caller, client=one_line(client or "") or None)
     scope["state"]["caller"] = caller
+    services.part(Trail).note_use(caller)
     return Context(services, caller)
 
 

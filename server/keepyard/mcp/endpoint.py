@@ -10,9 +10,14 @@ from litestar.types import Message, Receive, Scope, Send
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from keepyard.access.caller import one_line
-from keepyard.errors import Forbidden, NotFound
+from keepyard.errors import Forbidden, NotFound, Unauthenticated
 from keepyard.http.replies import send_error
-from keepyard.http.requests import bearer, header, in_thread, json_limit, read_body, token_context
+from keepyard.http.requests import bearer, header, in_thread, json_limit, origin_of, read_body, token_holder
+from keepyard.access.resources import RESOURCE_METADATA, SCOPES, mcp_path
+from keepyard.mcp import tools
+from keepyard.operations.admin.rates import count_request
+from keepyard.operations.admin.trail import Trail
+from keepyard.operations.registry import Effect
 from keepyard.mcp.server import Request, build_server
 from keepyard.operations.services import Context
 from keepyard.settings import Settings
@@ -31,8 +36,11 @@ class Endpoint:
         @asgi("/mcp", is_mount=True, copy_scope=True)
         async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
             try:
-                scope["state"]["context"] = await in_thread(lambda: _authenticate(scope))
+                context = scope["state"]["context"] = await in_thread(lambda: _authenticate(scope))
                 body = await read_body(scope, receive)
+                count_request(context, spared=lambda: _records_evidence(context, body))
+            except Unauthenticated as error:
+                return await send_error(scope, send, error, {"www-authenticate": _challenge(scope)})
             except Exception as error:
                 return await send_error(scope, send, error)
             await self.manager.handle_request(cast(Any, scope), _replay(body, receive), _with_session(body, send))
@@ -45,15 +53,39 @@ def _identify(request: Request) -> Context:
     return context
 
 
-def _authenticate(scope: Scope) -> Context:
+def _path(scope: Scope) -> str:
     # A mount matches any path that merely starts with its text, so the path is checked as it was sent.
-    mount, _, user = scope["raw_path"].decode("latin-1").strip("/").partition("/")
-    if mount != "mcp" or "/" in user:
+    path = mcp_path(scope["raw_path"].decode("latin-1"))
+    if path is None:
         raise NotFound("There is no such route.", "The MCP URL is /mcp/<user>, or /mcp.")
-    context = token_context(scope, "mcp", bearer(scope), _client_name(header(scope, _SESSION)))
-    if user and user.lower() != context.user.name:
-        raise Forbidden("This token belongs to another user than the URL names.", f"Use /mcp/{context.user.name}.")
+    return path
+
+
+def _authenticate(scope: Scope) -> Context:
+    origin, path = origin_of(scope), _path(scope)
+    client = _client_name(header(scope, _SESSION))
+    context = token_holder(scope, "mcp", bearer(scope), client, audiences=(origin + path, origin))
+    own = f"/mcp/{context.user.name}"
+    if path not in ("/mcp", own):
+        context.services.part(Trail).add_repeating(context.caller, "authenticate", reason="Another user's MCP URL.")
+        raise Forbidden("This token belongs to another user than the URL names.", f"Use {own}.")
     return context
+
+
+def _challenge(scope: Scope) -> str:
+    """Where a client that has only the URL learns how to get a token."""
+    error = 'error="invalid_token", ' if bearer(scope) else ""
+    metadata = f"{origin_of(scope)}{RESOURCE_METADATA}{_path(scope)}"
+    return f'Bearer {error}resource_metadata="{metadata}", scope="{" ".join(SCOPES)}"'
+
+
+def _records_evidence(context: Context, body: bytes) -> bool:
+    try:
+        message = json.loads(body)
+        operation = tools.find(context.caller, message["params"]["name"])
+        return message["method"] == "tools/call" and operation.effect is Effect.OBSERVE
+    except (ValueError, LookupError, TypeError, RecursionError, NotFound):
+        return False
 
 
 def _replay(body: bytes, receive: Receive) -> Any:

@@ -1,1 +1,1 @@
-"""Users, vaults, grants and tokens."""
+"""Users, teams, vaults, grants, tokens, sign-in and the audit trail."""

@@ -1,17 +1,17 @@
-"""Tokens."""
-
-from pydantic import AwareDatetime
+"""Tokens, and the apps that people have authorised through OAuth."""
 
 from keepyard.access.caller import Caller, one_line
 from keepyard.access.credentials import new_secret, secret_hash
 from keepyard.access.permissions import reach, reachable
-from keepyard.db import tokens
+from keepyard.db import oauth, tokens
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
 from keepyard.db.tokens import Token
 from keepyard.errors import Forbidden, Invalid, NotFound, quoted
-from keepyard.operations.admin.users import account_named
+from keepyard.operations.admin.authority import require_full_rights, subject
+from keepyard.operations.admin.moments import Instant
+from keepyard.operations.admin.trail import Trail
 from keepyard.operations.registry import ALL_TOOLSETS, TOOLSETS, Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import Arguments, Limit, Page, Result, Timestamp, page_of
@@ -27,7 +27,7 @@ class CreateToken(Arguments):
     folders: list[str] = []
     toolsets: list[str] = []
     compact_results: bool = False
-    expires_at: AwareDatetime | None = None
+    expires_at: Instant | None = None
 
 
 class TokenSummary(Result):
@@ -50,6 +50,13 @@ class CreatedToken(TokenSummary):
     token: str
 
 
+class AppSummary(TokenSummary):
+    """`label` is the name that the app gave itself. `expiresAt` moves on whenever it refreshes its token."""
+
+    client_id: str
+    redirect_uri: str
+
+
 class ListTokens(Arguments):
     user: str | None = None
     limit: Limit | None = None
@@ -63,42 +70,65 @@ class RevokeToken(Arguments):
 @operation(Effect.MANAGE, "Create a token. Its secret is in this reply and is never shown again.")
 def create_token(context: Context, arguments: CreateToken) -> CreatedToken:
     secret = new_secret()
-    if arguments.expires_at and arguments.expires_at <= context.now():
-        raise Invalid("That expiry is in the past.", "Give a later one.")
-    folders = [vault_folder(folder) for folder in arguments.folders]
-    if "" in folders:
-        raise Invalid("A writable folder is empty.", "Name a folder, or give none to allow the whole vault.")
     with context.database.write() as connection:
-        user = _subject(context, connection, arguments.user)
-        as_user = Caller(user, None, context.caller.channel)
-        token = Token(
-            id=new_id("tok"),
-            user_id=user.id,
-            secret_hash=secret_hash(secret),
-            label=one_line(arguments.label) or ("human" if arguments.human else "agent"),
-            kind="human" if arguments.human else "agent",
-            vault_ids=list(dict.fromkeys(reach(connection, as_user, name).record.id for name in arguments.vaults)),
-            read_only=arguments.read_only,
-            folders=folders,
-            toolsets=checked_toolsets(arguments.toolsets),
-            compact_results=arguments.compact_results,
-            created_at=context.now(),
-            expires_at=arguments.expires_at,
-        )
-        tokens.add(connection, token)
+        user = subject(context, connection, arguments.user)
+        token = store_token(context, connection, user, arguments, secret)
         context.audit(connection, "create_token", user=user.name, token=token.id, kind=token.kind)
         return CreatedToken(**dict(_summary(connection, token, user)), token=secret)
 
 
+def store_token(context: Context, connection: Connection, user: Account, wanted: CreateToken, secret: str) -> Token:
+    """A token made with another never outlasts it, nor has a toolset that it lacks."""
+    if wanted.expires_at and wanted.expires_at <= context.now():
+        raise Invalid("That expiry is in the past.", "Give a later one.")
+    folders = [vault_folder(folder) for folder in wanted.folders]
+    if "" in folders:
+        raise Invalid("A writable folder is empty.", "Name a folder, or give none to allow the whole vault.")
+    if not all(name.strip() for name in wanted.vaults):
+        raise Invalid("A vault's name is empty.", "Name a vault, or give none to allow all of the user's.")
+    parent, toolsets, expires_at = context.caller.token, checked_toolsets(wanted.toolsets), wanted.expires_at
+    if parent and parent.expires_at:
+        expires_at = min(expires_at or parent.expires_at, parent.expires_at)
+    if parent and parent.toolsets:
+        toolsets = toolsets or parent.toolsets
+        if not set(toolsets) <= set(parent.toolsets):
+            raise Forbidden("A token cannot make one with toolsets that it lacks.", "Use one that has them.")
+    as_user = Caller(user, None, context.caller.channel)
+    token = Token(
+        id=new_id("tok"),
+        user_id=user.id,
+        secret_hash=secret_hash(secret),
+        label=one_line(wanted.label) or ("human" if wanted.human else "agent"),
+        kind="human" if wanted.human else "agent",
+        vault_ids=list(dict.fromkeys(reach(connection, as_user, name).record.id for name in wanted.vaults)),
+        read_only=wanted.read_only,
+        folders=folders,
+        toolsets=toolsets,
+        compact_results=wanted.compact_results,
+        created_at=context.now(),
+        expires_at=expires_at,
+    )
+    tokens.add(connection, token)
+    return token
+
+
 @operation(Effect.READ, "List your tokens, without their secrets.", human_only=True)
 def list_tokens(context: Context, arguments: ListTokens) -> Page[TokenSummary]:
-    with context.database.read() as connection:
-        everyone = context.caller.is_shell and not arguments.user
-        found = tokens.find(connection, user_id=None if everyone else _subject(context, connection, arguments.user).id)
-        return page_of([_summary(connection, *pair) for pair in found], arguments.cursor, arguments.limit)
+    found = [summary for summary, app in _listed(context, arguments.user) if app is None]
+    return page_of(found, arguments.cursor, arguments.limit)
 
 
-@operation(Effect.MANAGE, "Revoke a token, from its next request on.", idempotent=True)
+@operation(Effect.READ, "List the apps that you have authorised. Revoke one as you would a token.", human_only=True)
+def list_apps(context: Context, arguments: ListTokens) -> Page[AppSummary]:
+    found = [
+        AppSummary(**dict(summary), client_id=app.client_id, redirect_uri=app.redirect_uri)
+        for summary, app in _listed(context, arguments.user)
+        if app and not summary.revoked_at and summary.expires_at and summary.expires_at > context.now()
+    ]
+    return page_of(found, arguments.cursor, arguments.limit)
+
+
+@operation(Effect.MANAGE, "Revoke a token or an authorised app, from its next request on.", idempotent=True)
 def revoke_token(context: Context, arguments: RevokeToken) -> TokenSummary:
     with context.database.write() as connection:
         found = tokens.find(connection, user_id=context.caller.user_id, token_id=one_line(arguments.id))
@@ -120,16 +150,13 @@ def checked_toolsets(names: list[str]) -> list[str]:
     return chosen
 
 
-def _subject(context: Context, connection: Connection, name: str | None) -> Account:
-    """Whose tokens these are. Only the shell acts for others, since a token opens its user's vaults."""
-    if not name or (context.caller.user and name.lower() == context.caller.user.name):
-        return context.user
-    if not context.caller.is_shell:
-        raise Forbidden("You can manage only your own tokens.", "Leave out the user.")
-    account = account_named(connection, name)
-    if account.kind != "user":
-        raise Invalid(f"{account.name} is a team, and a token belongs to a user.", "Name one of its members.")
-    return account
+def _listed(context: Context, name: str | None) -> list[tuple[TokenSummary, oauth.App | None]]:
+    require_full_rights(context)
+    context.services.part(Trail).flush()
+    with context.database.read() as connection:
+        user_id = None if context.caller.is_shell and not name else subject(context, connection, name).id
+        found, apps = tokens.find(connection, user_id=user_id), oauth.apps_by_token(connection, user_id)
+        return [(_summary(connection, token, user), apps.get(token.id)) for token, user in found]
 
 
 def _summary(connection: Connection, token: Token, user: Account) -> TokenSummary:

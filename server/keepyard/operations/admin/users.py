@@ -1,16 +1,28 @@
-"""Users."""
+"""Users and their passwords."""
 
+from collections.abc import Callable
+from typing import Any
+
+from keepyard.access.credentials import secret_hash
 from keepyard.access.names import PERSONAL, checked_email, checked_name
-from keepyard.access.passwords import password_hash
-from keepyard.db import accounts
-from keepyard.db.accounts import Account
+from keepyard.access.passwords import check_password, password_hash
+from keepyard.db import accounts, sign_in
+from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
-from keepyard.errors import Conflict, Forbidden, NotFound, quoted
+from keepyard.errors import Conflict, Forbidden, Invalid
+from keepyard.operations.admin.authority import account_named, require_server_admin, require_unused
 from keepyard.operations.admin.vault_creation import new_vault
 from keepyard.operations.registry import Effect, operation
-from keepyard.operations.services import Context
-from keepyard.operations.shapes import Arguments, Result
+from keepyard.operations.services import Context, Services
+from keepyard.operations.shapes import Arguments, Limit, Page, Result, Timestamp, page_of
+
+NO_MAIL = "@keepyard.invalid"
+
+
+class Listing(Arguments):
+    limit: Limit | None = None
+    cursor: str | None = None
 
 
 class AddUser(Arguments):
@@ -20,43 +32,153 @@ class AddUser(Arguments):
     password: str | None = None
 
 
+class UpdateUser(Arguments):
+    name: str
+    admin: bool | None = None
+    disabled: bool | None = None
+    email: str | None = None
+
+
+class ChangePassword(Arguments):
+    current_password: str
+    new_password: str
+
+
+class ResetPassword(Arguments):
+    name: str
+    password: str
+
+
 class User(Result):
     name: str
     email: str | None
     admin: bool
+    disabled: bool
+    has_password: bool
+    teams: dict[str, TeamRole]
+    created_at: Timestamp
 
 
-def require_server_admin(context: Context) -> None:
-    if not (context.caller.is_shell or context.user.is_admin):
-        raise Forbidden("Only a server admin can do this.", "Ask one.")
-
-
-def account_named(connection: Connection, name: str) -> Account:
-    account = accounts.named(connection, checked_name(name, "user or team"))
-    if account is None:
-        raise NotFound(f"There is no user or team {quoted(name)}.", "Check the name, or add them first.")
-    return account
-
-
-@operation(Effect.MANAGE, "Add a user, with a personal vault.")
+@operation(Effect.MANAGE, "Add a user, with a personal vault. For server admins.")
 def add_user(context: Context, arguments: AddUser) -> User:
     require_server_admin(context)
-    name = checked_name(arguments.name, "user")
-    user = Account(
+    user = new_user(context.services, arguments)
+    store_user(context, user)
+    return _described(context, user.name)
+
+
+def new_user(services: Services, wanted: AddUser) -> Account:
+    name = checked_name(wanted.name, "user")
+    return Account(
         id=new_id("usr"),
         name=name,
         kind="user",
-        created_at=context.now(),
-        email=checked_email(arguments.email or f"{name}@keepyard.invalid"),
-        password_hash=None if arguments.password is None else password_hash(arguments.password),
-        is_admin=arguments.admin,
+        created_at=services.clock(),
+        email=checked_email(wanted.email or name + NO_MAIL),
+        password_hash=None if wanted.password is None else password_hash(wanted.password),
+        is_admin=wanted.admin,
     )
 
+
+def store_user(context: Context, user: Account, also: Callable[[Connection], None] = lambda _: None) -> None:
+    """Record the user, their personal vault and whatever `also` does, all or nothing."""
+
     def add(connection: Connection) -> None:
-        if accounts.named(connection, name):
-            raise Conflict(f"The name {name} is taken.", "Choose another.")
+        require_unused(connection, user.name)
         accounts.add(connection, user)
-        context.audit(connection, "add_user", user=name, admin=user.is_admin)
+        context.audit(connection, "add_user", user=user.name, admin=user.is_admin)
+        also(connection)
 
     new_vault(context, user, PERSONAL, before=add)
-    return User(name=name, email=user.email, admin=user.is_admin)
+
+
+@operation(Effect.READ, "Describe the user whom you act for.")
+def whoami(context: Context, arguments: Arguments) -> User:
+    return _described(context, context.user.name)
+
+
+@operation(Effect.READ, "List every user. For server admins.", human_only=True)
+def list_users(context: Context, arguments: Listing) -> Page[User]:
+    require_server_admin(context)
+    with context.database.read() as connection:
+        users = [_summary(connection, user) for user in accounts.every(connection, "user")]
+    return page_of(users, arguments.cursor, arguments.limit)
+
+
+@operation(Effect.MANAGE, "Disable or enable a user, or say if they are a server admin.", idempotent=True)
+def update_user(context: Context, arguments: UpdateUser) -> User:
+    require_server_admin(context)
+    values: dict[str, Any] = {}
+    if arguments.email is not None:
+        # A provider's sign-in finds an account by its address, so changing it could hand the account to someone else.
+        if not context.caller.is_shell:
+            raise Forbidden("Only the server's shell can change an email address.", "Ask the server's operator.")
+        values["email"] = checked_email(arguments.email)
+    if arguments.admin is not None:
+        values["is_admin"] = arguments.admin
+    if arguments.disabled is not None:
+        values["disabled_at"] = context.now() if arguments.disabled else None
+    if not values:
+        raise Invalid("Nothing was given to change.", "Give admin, disabled or email.")
+    with context.database.write() as connection:
+        accounts.serialise(connection)
+        user = account_named(connection, arguments.name, "user")
+        accounts.change(connection, user.id, **values)
+        if _can_administer(user) and not any(map(_can_administer, accounts.every(connection, "user"))):
+            raise Conflict("That would leave the server with no admin.", "Make another admin first.")
+        if arguments.disabled:
+            sign_in.end_sessions(connection, user.id)
+        changed = arguments.model_dump(exclude={"name"}, exclude_none=True)
+        context.audit(connection, "update_user", user=user.name, **changed)
+    return _described(context, user.name)
+
+
+@operation(Effect.MANAGE, "Change your password. Your other browsers are signed out; your tokens keep working.")
+def change_password(context: Context, arguments: ChangePassword) -> User:
+    user, hashed = context.user, password_hash(arguments.new_password)
+    if not user.password_hash:
+        raise Forbidden("Your account has no password.", "The server's operator can set one.")
+    if not check_password(
+        context.database, user.name, user.password_hash, arguments.current_password, user.id, context.now()
+    ):
+        raise Forbidden("That is not your current password.", "Try again, or ask the server's operator to reset it.")
+    return _set_password(context, user, hashed, "change_password")
+
+
+@operation(Effect.MANAGE, "Replace a user's password, and sign their browsers out.")
+def reset_password(context: Context, arguments: ResetPassword) -> User:
+    if not context.caller.is_shell:
+        raise Forbidden("Only the server's shell can reset a password.", "Ask the server's operator.")
+    with context.database.read() as connection:
+        user = account_named(connection, arguments.name, "user")
+    return _set_password(context, user, password_hash(arguments.password), "reset_password")
+
+
+def _set_password(context: Context, user: Account, hashed: str, action: str) -> User:
+    with context.database.write() as connection:
+        accounts.change(connection, user.id, password_hash=hashed)
+        sign_in.end_sessions(connection, user.id, but=context.caller.session)
+        sign_in.clear_attempts(connection, secret_hash(user.name))
+        context.audit(connection, action, user=user.name)
+    return _described(context, user.name)
+
+
+def _can_administer(user: Account) -> bool:
+    return user.is_admin and not user.disabled_at
+
+
+def _described(context: Context, name: str) -> User:
+    with context.database.read() as connection:
+        return _summary(connection, account_named(connection, name))
+
+
+def _summary(connection: Connection, user: Account) -> User:
+    return User(
+        name=user.name,
+        email=user.email,
+        admin=user.is_admin,
+        disabled=user.disabled_at is not None,
+        has_password=user.password_hash is not None,
+        teams=accounts.teams_of(connection, user.id),
+        created_at=user.created_at,
+    )

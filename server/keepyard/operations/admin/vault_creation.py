@@ -58,7 +58,7 @@ def new_vault(
             before(connection)
             require_free(connection, owner, name)
             vaults.add(connection, record)
-            vaults.set_grant(connection, record.id, owner.id, Role.ADMIN)
+            vaults.set_grant(connection, record.id, owner.id, owners_role(owner))
             detail = {"vault": record.full_name, "imported": source is not None}
             audit.add(
                 connection,
@@ -71,6 +71,11 @@ def new_vault(
             shutil.rmtree(root)
         raise
     return record, built
+
+
+def owners_role(owner: Account) -> Role:
+    """A team's members write in its vaults. Its admins need no grant to be their admins."""
+    return Role.ADMIN if owner.kind == "user" else Role.WRITER
 
 
 def require_free(connection: Connection, owner: Account, name: str) -> None:

@@ -1,24 +1,26 @@
-"""Vaults and their grants."""
+"""Listing, creating, renaming, transferring and archiving vaults."""
 
+from dataclasses import replace
 from typing import Literal
 
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from keepyard.access.names import split_vault_name
+from keepyard.access.names import PERSONAL, checked_name, split_vault_name
 from keepyard.access.permissions import Access, is_default
 from keepyard.db import vaults
 from keepyard.db.vaults import Role
-from keepyard.errors import Conflict, Forbidden
+from keepyard.errors import Conflict, Forbidden, Invalid
 from keepyard.index import listing
-from keepyard.operations.admin.users import account_named
-from keepyard.operations.admin.vault_creation import new_vault, require_free
+from keepyard.operations.admin.authority import account_named, keeping_admins, new_owner
+from keepyard.operations.admin.vault_creation import new_vault, owners_role, require_free
+from keepyard.operations.agents.template import agent_files
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
-from keepyard.operations.shapes import Arguments, InVault, Limit, Page, Result, page_of
+from keepyard.operations.shapes import Arguments, InVault, Limit, Page, Result, Timestamp, page_of
 from keepyard.vault.creation import Progress
 from keepyard.vault.handle import Vault
 
-RoleName = Literal["reader", "writer", "admin"]
 
 
 class ListVaults(Arguments):
@@ -35,6 +37,7 @@ class VaultSummary(Result):
 
 class CreateVault(Arguments):
     name: str
+    template: Literal["agent"] | None = None
     source: SkipJsonSchema[str | None] = None
     progress: SkipJsonSchema[Progress | None] = None
 
@@ -45,15 +48,22 @@ class CreatedVault(Result):
     left_out: dict[str, str]
 
 
-class Grant(InVault):
-    to: str
-    role: RoleName
+class VaultDetails(VaultSummary):
+    kind: str
+    created_at: Timestamp
+    archived_at: Timestamp | None
 
 
-class Granted(Result):
-    vault: str
-    to: str
-    role: str
+class RenameVault(InVault):
+    to: str = Field(description="The new name, without the owner.")
+
+
+class TransferVault(InVault):
+    to: str = Field(description="Yourself, or a team of which you are an admin.")
+
+
+class ArchiveVault(InVault):
+    archived: bool = True
 
 
 class Location(Result):
@@ -72,33 +82,49 @@ def list_vaults(context: Context, arguments: ListVaults) -> Page[VaultSummary]:
     return page_of([summary_of(access) for access in context.reachable()], arguments.cursor, arguments.limit)
 
 
-@operation(Effect.MANAGE, "Create a vault named owner/name.")
+@operation(Effect.READ, "Describe a vault, and your role on it.")
+def get_vault(context: Context, vault: Vault, arguments: InVault) -> VaultDetails:
+    return _details(vault.access)
+
+
+@operation(Effect.MANAGE, "Create a vault named owner/name. The owner is you, or a team of which you are an admin.")
 def create_vault(context: Context, arguments: CreateVault) -> CreatedVault:
     owner_name, name = split_vault_name(arguments.name)
-    if not context.caller.is_shell:
-        if arguments.source is not None:
-            raise Forbidden("Only the server's shell can import a folder or URL.", "Create the vault, then push to it.")
-        if owner_name != context.user.name:
-            raise Forbidden("You can create vaults only under your own name.", f"Name it {context.user.name}/{name}.")
+    if arguments.source is not None and not context.caller.is_shell:
+        raise Forbidden("Only the server's shell can import a folder or URL.", "Create the vault, then push to it.")
+    if arguments.source is not None and arguments.template:
+        raise Invalid("A vault starts from a template or from an import, not both.", "Leave one out.")
     with context.database.read() as connection:
-        owner = account_named(connection, owner_name)
+        owner = new_owner(context, connection, owner_name)
         require_free(connection, owner, name)
-    record, built = new_vault(context, owner, name, source=arguments.source, progress=arguments.progress)
+    files = agent_files(name) if arguments.template else None
+    record, built = new_vault(context, owner, name, source=arguments.source, files=files, progress=arguments.progress)
     if arguments.progress:
         arguments.progress("Indexing", 0, None)
     _, notes = context.vault(record.full_name).index.ask(listing.notes, "", "", 1)
     return CreatedVault(name=record.full_name, notes=notes, left_out=built.left_out)
 
 
-@operation(Effect.MANAGE, "Give a user or team a role on a vault, replacing any that they had.", idempotent=True)
-def grant(context: Context, vault: Vault, arguments: Grant) -> Granted:
+@operation(Effect.MANAGE, "Rename a vault. Tokens follow it; URLs and git remotes with the old name stop working.")
+def rename_vault(context: Context, vault: Vault, arguments: RenameVault) -> VaultDetails:
+    owner, name = split_vault_name(arguments.to if "/" in arguments.to else f"{vault.record.owner}/{arguments.to}")
+    if owner != vault.record.owner:
+        raise Invalid("Renaming a vault does not change its owner.", "Transfer it instead.")
+    return _move(context, vault, "rename_vault", owner, name)
+
+
+@operation(Effect.MANAGE, "Give a vault a new owner. Every grant stays, the former owner's included.")
+def transfer_vault(context: Context, vault: Vault, arguments: TransferVault) -> VaultDetails:
+    return _move(context, vault, "transfer_vault", checked_name(arguments.to, "user or team"), vault.record.name)
+
+
+@operation(Effect.MANAGE, "Archive a vault, so that it can only be read, or bring it back.", idempotent=True)
+def archive_vault(context: Context, vault: Vault, arguments: ArchiveVault) -> VaultDetails:
+    at = (vault.record.archived_at or context.now()) if arguments.archived else None
     with context.database.write() as connection:
-        account = account_named(connection, arguments.to)
-        vaults.set_grant(connection, vault.record.id, account.id, Role[arguments.role.upper()])
-        if not vaults.has_admin(connection, vault.record.id):
-            raise Conflict(f"That would leave {vault.record.full_name} with no admin.", "Make another admin first.")
-        context.audit(connection, "grant", vault.record.id, to=account.name, role=arguments.role)
-    return Granted(vault=vault.record.full_name, to=account.name, role=arguments.role)
+        vaults.change(connection, vault.record.id, archived_at=at)
+        context.audit(connection, "archive_vault", vault.record.id, archived=arguments.archived)
+    return _details(replace(vault.access, record=replace(vault.record, archived_at=at)))
 
 
 @operation(Effect.MANAGE, "Where a vault's checkout is on the server.")
@@ -108,3 +134,28 @@ def vault_location(context: Context, vault: Vault, arguments: InVault) -> Locati
     with context.database.write() as connection:
         context.audit(connection, "vault_location", vault.record.id)
     return Location(path=str(vault.store.checkout.root))
+
+
+def _move(context: Context, vault: Vault, action: str, owner_name: str, name: str) -> VaultDetails:
+    old = vault.record
+    with keeping_admins(context) as connection:
+        owner = new_owner(context, connection, owner_name)
+        if (owner.id, name) == (old.owner_id, old.name):
+            return _details(vault.access)
+        if old.name == PERSONAL and account_named(connection, old.owner).kind == "user":
+            remedy = "Grant a role on it, or push its history to a new vault."
+            raise Conflict(f"{old.full_name} is its user's default vault, so it keeps its name.", remedy)
+        require_free(connection, owner, name)
+        vaults.change(connection, old.id, owner_id=owner.id, name=name)
+        if owner.id != old.owner_id:
+            held = [role for account, role in vaults.grants_on(connection, old.id) if account.id == owner.id]
+            vaults.set_grant(connection, old.id, owner.id, max([*held, owners_role(owner)]))
+        context.audit(connection, action, old.id, was=old.full_name, to=f"{owner.name}/{name}")
+    return _details(context.access(f"{owner.name}/{name}"))
+
+
+def _details(access: Access) -> VaultDetails:
+    record = access.record
+    return VaultDetails(
+        **dict(summary_of(access)), kind=record.kind, created_at=record.created_at, archived_at=record.archived_at
+    )

@@ -1,0 +1,37 @@
+"""`keepyard invite`."""
+
+import click
+
+from keepyard.cli.output import json_option, say, show_rows
+from keepyard.cli.root import keepyard, run
+from keepyard.operations.admin.invitations import create_invitation, list_invitations, revoke_invitation
+from keepyard.operations.admin.moments import from_now
+
+
+@keepyard.group()
+def invite() -> None:
+    """Manage invitations."""
+
+
+@invite.command()
+@click.option("--email", metavar="ADDRESS", help="The new user's address. No mail is sent.")
+@click.option("--team", metavar="TEAM", help="A team for them to join.")
+@click.option("--admin", is_flag=True, help="Make them a server admin.")
+@click.option("--expires", metavar="WHEN", help="A date or time in UTC, or a span such as 12h. Default: 7d.")
+def create(expires: str | None, **options: object) -> None:
+    """Print a link with which one person can create an account."""
+    click.echo(run(create_invitation, expires_at=from_now(expires), **options).url)
+
+
+@invite.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the invitations that are still open."""
+    show_rows(run(list_invitations).items, ["id", "email", "team", "admin", "invitedBy", "expiresAt"], as_json)
+
+
+@invite.command()
+@click.argument("identifier", metavar="ID")
+def revoke(identifier: str) -> None:
+    """Withdraw the invitation that `invite list` shows as ID."""
+    say(f"Withdrew {run(revoke_invitation, id=identifier).id}.")

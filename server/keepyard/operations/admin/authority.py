@@ -1,0 +1,80 @@
+"""Who may manage what. A server admin manages accounts, but has no way into a team or a vault."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from keepyard.access.names import checked_name
+from keepyard.access.permissions import reachable
+from keepyard.db import accounts, vaults
+from keepyard.db.accounts import Account
+from keepyard.db.engine import Connection
+from keepyard.errors import Conflict, Forbidden, Invalid, NotFound, quoted
+from keepyard.operations.services import Context
+
+
+def is_server_admin(context: Context) -> bool:
+    return context.caller.is_shell or (context.user.is_admin and not context.caller.narrowed)
+
+
+def require_server_admin(context: Context) -> None:
+    require_full_rights(context)
+    if not is_server_admin(context):
+        raise Forbidden("Only a server admin can do this.", "Ask one.")
+
+
+def require_full_rights(context: Context) -> None:
+    """For reading what spans a user's vaults, which a narrowed token must not learn of."""
+    if context.caller.narrowed:
+        raise Forbidden("A narrowed token cannot see how access is managed.", "Use a full one.")
+
+
+def leads(context: Context, connection: Connection, team: str) -> bool:
+    return context.caller.is_shell or accounts.teams_of(connection, context.user.id).get(team) == "admin"
+
+
+def account_named(connection: Connection, name: str, kind: str | None = None) -> Account:
+    what = kind or "user or team"
+    account = accounts.named(connection, checked_name(name, what))
+    if account is None:
+        raise NotFound(f"There is no {what} {quoted(name)}.", "Check the name, or add them first.")
+    if kind and account.kind != kind:
+        raise Invalid(f"{account.name} is a {account.kind}, and this needs a {kind}.", f"Name a {kind}.")
+    return account
+
+
+def require_unused(connection: Connection, name: str) -> None:
+    if accounts.named(connection, name):
+        raise Conflict(f"The name {name} is taken.", "Choose another.")
+
+
+def subject(context: Context, connection: Connection, name: str | None) -> Account:
+    """The user whom a personal operation concerns. Only the shell acts for others."""
+    if not name or (context.caller.user and name.lower() == context.caller.user.name):
+        return context.user
+    if not context.caller.is_shell:
+        raise Forbidden("You can do this only for yourself.", "Leave out the user.")
+    return account_named(connection, name, "user")
+
+
+def new_owner(context: Context, connection: Connection, name: str) -> Account:
+    """An owner whose vaults the caller can all see, since a clash of names would otherwise reveal one."""
+    if not (leads(context, connection, name) or name == context.user.name):
+        raise Forbidden(
+            "You can put a vault only under your own name, or that of a team of which you are an admin.",
+            "To hand a vault over, make the other person its admin, and they can transfer it to themselves.",
+        )
+    return account_named(connection, name)
+
+
+@contextmanager
+def keeping_admins(context: Context) -> Iterator[Connection]:
+    """A transaction that is undone if it leaves a vault or a team without the last admin that it had."""
+    with context.database.write() as connection:
+        accounts.serialise(connection)
+        before = vaults.administered(connection)
+        known = {access.record.id: access.record.full_name for access in reachable(connection, context.caller)}
+        yield connection
+        if lost := before - vaults.administered(connection):
+            teams = [f"the team {team.name}" for team in accounts.every(connection, "team") if team.id in lost]
+            what = min(teams or [known[each] for each in lost if each in known] or ["a vault"])
+            raise Conflict(f"That would leave {what} with no admin.", "Make another admin first.")

@@ -1,0 +1,107 @@
+"""Teams. Their own admins decide who belongs, because membership opens vaults."""
+
+from pydantic import Field
+
+from keepyard.access.names import checked_name
+from keepyard.db import accounts
+from keepyard.db.accounts import Account, TeamRole
+from keepyard.db.engine import Connection
+from keepyard.db.schema import new_id
+from keepyard.errors import Forbidden
+from keepyard.operations.admin.authority import (
+    account_named,
+    is_server_admin,
+    keeping_admins,
+    leads,
+    require_full_rights,
+    require_server_admin,
+    require_unused,
+)
+from keepyard.operations.admin.users import Listing
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import Arguments, Page, Result, page_of
+
+
+class AddTeam(Arguments):
+    name: str
+    admin: str | None = Field(None, description="The team's first admin. Default: you.")
+
+
+class Membership(Arguments):
+    team: str
+    user: str
+
+
+class JoinTeam(Membership):
+    role: TeamRole | None = Field(None, description="Default: the role that they have, or else member.")
+
+
+class Team(Result):
+    name: str
+    members: dict[str, TeamRole]
+
+
+@operation(Effect.MANAGE, "Add a team. For server admins.")
+def add_team(context: Context, arguments: AddTeam) -> Team:
+    require_server_admin(context)
+    with context.database.write() as connection:
+        first = account_named(connection, arguments.admin, "user") if arguments.admin else context.caller.user
+        team = store_team(context, connection, arguments.name)
+        if first:
+            set_member(context, connection, team, first, "admin")
+        return _summary(connection, team)
+
+
+@operation(Effect.READ, "List your teams and their members. A server admin sees every team.", human_only=True)
+def list_teams(context: Context, arguments: Listing) -> Page[Team]:
+    require_full_rights(context)
+    with context.database.read() as connection:
+        own = None if is_server_admin(context) else accounts.teams_of(connection, context.user.id)
+        teams = [team for team in accounts.every(connection, "team") if own is None or team.name in own]
+        return page_of([_summary(connection, team) for team in teams], arguments.cursor, arguments.limit)
+
+
+@operation(Effect.MANAGE, "Add a user to a team, or change their role in it. For its admins.", idempotent=True)
+def join_team(context: Context, arguments: JoinTeam) -> Team:
+    with keeping_admins(context) as connection:
+        team = led_team(context, connection, arguments.team)
+        user = account_named(connection, arguments.user, "user")
+        role = arguments.role or accounts.teams_of(connection, user.id).get(team.name, "member")
+        set_member(context, connection, team, user, role)
+        return _summary(connection, team)
+
+
+@operation(Effect.MANAGE, "Leave a team or, as its admin, remove someone from it.", idempotent=True)
+def leave_team(context: Context, arguments: Membership) -> Team:
+    with keeping_admins(context) as connection:
+        me, name = context.caller.user, checked_name(arguments.team, "team")
+        if me and me.name == arguments.user.lower() and name in accounts.teams_of(connection, me.id):
+            team = account_named(connection, name)
+        else:
+            team = led_team(context, connection, name)
+        set_member(context, connection, team, account_named(connection, arguments.user, "user"), None)
+        return _summary(connection, team)
+
+
+def led_team(context: Context, connection: Connection, name: str) -> Account:
+    if not leads(context, connection, checked_name(name, "team")):
+        raise Forbidden("Only a team's admins can change who is in it.", "Ask one, or the server's operator.")
+    return account_named(connection, name, "team")
+
+
+def store_team(context: Context, connection: Connection, name: str) -> Account:
+    team = Account(new_id("tem"), checked_name(name, "team"), "team", context.now())
+    require_unused(connection, team.name)
+    accounts.add(connection, team)
+    context.audit(connection, "add_team", team=team.name)
+    return team
+
+
+def set_member(context: Context, connection: Connection, team: Account, user: Account, role: TeamRole | None) -> None:
+    accounts.set_membership(connection, team.id, user.id, role)
+    context.audit(connection, "join_team" if role else "leave_team", team=team.name, user=user.name, role=role)
+
+
+def _summary(connection: Connection, team: Account) -> Team:
+    return Team(name=team.name, members={user.name: role for user, role in accounts.members(connection, team.id)})

@@ -1,0 +1,121 @@
+"""Audits what no transaction of its own records: reads, refusals, and when each token was last used."""
+
+import threading
+from collections import deque
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from keepyard.access.caller import Caller, one_line
+from keepyard.access.permissions import aimed_at
+from keepyard.db import audit, tokens
+from keepyard.db.audit import Event
+from keepyard.logs import log_failure
+from keepyard.operations.call import Outcome, observer
+from keepyard.operations.registry import Effect
+from keepyard.operations.services import Services
+
+_BATCH_SECONDS = 2
+_MOST_WAITING = 100_000
+_MOST_KINDS_A_MINUTE = 1000
+
+
+class Trail:
+    """Rows that wait for the next batch. A crash loses at most the last few seconds of them."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._events: deque[Event] = deque(maxlen=_MOST_WAITING)
+        self._used: dict[str, datetime] = {}
+        self._minute, self._repeated = 0, set[tuple[Any, ...]]()
+        self._timer: threading.Timer | None = None
+        self._closed = False
+        self._guard, self._writing = threading.Lock(), threading.Lock()
+
+    def add(self, event: Event) -> None:
+        with self._guard:
+            self._events.append(event)
+            self._schedule()
+
+    def add_repeating(self, caller: Caller, action: str, **detail: str) -> None:
+        """A refusal that costs its sender nothing to repeat, so each kind is recorded once a minute."""
+        now = self._services.clock()
+        kind = (action, caller.token and caller.token.id, *detail.values())
+        with self._guard:
+            if (minute := int(now.timestamp() // 60)) != self._minute:
+                self._minute, self._repeated = minute, set()
+            if kind in self._repeated or len(self._repeated) >= _MOST_KINDS_A_MINUTE:
+                return
+            self._repeated.add(kind)
+        self.add(caller.event(now, action, outcome="refused", detail=detail))
+
+    def note_use(self, caller: Caller) -> None:
+        if caller.token:
+            with self._guard:
+                self._used[caller.token.id] = self._services.clock()
+                self._schedule()
+
+    def flush(self) -> None:
+        """Write what is waiting. If the database is down, it waits on."""
+        with self._writing:
+            with self._guard:
+                events, used, self._used = list(self._events), self._used, {}
+                self._events.clear()
+            if not (events or used):
+                return
+            try:
+                with self._services.database.write() as connection:
+                    audit.add_many(connection, events)
+                    # In one order on every worker, so that two batches cannot deadlock.
+                    for token_id, at in sorted(used.items()):
+                        tokens.mark_used(connection, token_id, at)
+            except Exception as error:
+                log_failure("audit rows are waiting for the database", error)
+                with self._guard:
+                    self._events.extendleft(reversed(events))
+                    self._used = used | self._used
+                    self._schedule()
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed = True
+            if self._timer:
+                self._timer.cancel()
+        self.flush()
+
+    def _schedule(self) -> None:
+        if self._timer is None and not self._closed:
+            self._timer = threading.Timer(_BATCH_SECONDS, self._on_time)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def _on_time(self) -> None:
+        with self._guard:
+            self._timer = None
+        self.flush()
+
+
+@observer
+def record_call(outcome: Outcome) -> None:
+    context, operation, error = outcome.context, outcome.operation, outcome.error
+    given = outcome.given if isinstance(outcome.given, Mapping) else dict(outcome.given)
+    vault_id, detail = outcome.vault_id, dict[str, Any]()
+    if error is None:
+        reading = operation.effect is Effect.READ and (context.settings.audit_reads or context.caller.is_shell)
+        if not (reading or operation.effect is Effect.RUN) or (context.caller.is_shell and not vault_id):
+            return
+    else:
+        detail["code"] = error.code
+        name = given.get("vault")
+        if vault_id is None and error.code < 500 and (operation.role or name):
+            with context.database.read() as connection:
+                vault_id = aimed_at(connection, context.caller, name if isinstance(name, str) else None)
+    # Other arguments, a query among them, may quote a note.
+    if vault_id and isinstance(path := given.get("path"), str):
+        detail["path"] = one_line(path, 1024)
+    result = "ok" if error is None else "failed" if error.code in (500, 503) else "refused"
+    trail = context.services.part(Trail)
+    trail.add(context.caller.event(context.now(), operation.name, vault_id, outcome=result, detail=detail))
+    # A hidden vault and an absent one both take this path, so the time taken does not tell them apart.
+    if error and (error.code == 403 or (error.code == 404 and outcome.invocation is None)):
+        trail.flush()
