@@ -3,8 +3,8 @@
 import click
 
 from keepyard.cli.output import json_option, say, show_rows
-from keepyard.cli.root import read_secret, run, user
 from keepyard.cli.preferences import SETTING_COLUMNS, assignments
+from keepyard.cli.root import read_secret, run, user
 from keepyard.operations.admin import preferences
 from keepyard.operations.admin.users import add_user, list_users, reset_password, update_user
 

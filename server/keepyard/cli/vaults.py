@@ -3,8 +3,8 @@
 import click
 
 from keepyard.cli.output import json_option, printable, progress_display, say, show_rows
-from keepyard.cli.root import run, vault
 from keepyard.cli.preferences import SETTING_COLUMNS, assignments
+from keepyard.cli.root import run, vault
 from keepyard.operations.admin import grants, preferences, vaults
 
 _LEFT_OUT_SHOWN = 20
@@ -17,7 +17,9 @@ _LEFT_OUT_SHOWN = 20
 def create(name: str, source: str | None, template: str | None) -> None:
     """Create a vault."""
     with progress_display() as progress:
-        created = run(vaults.create_vault, name=name, source=source, template=template, progress=progress if source else None)
+        created = run(
+            vaults.create_vault, name=name, source=source, template=template, progress=progress if source else None
+        )
     for path, reason in list(created.left_out.items())[:_LEFT_OUT_SHOWN]:
         say(f"Left out {printable(path)}: {reason}.")
     if len(created.left_out) > _LEFT_OUT_SHOWN:

@@ -75,7 +75,9 @@ def token_holder(
     except Unauthenticated as refusal:
         # A request with no token at all is how git and OAuth clients ask what is needed.
         if secret:
-            who = refusal.holder if isinstance(refusal, Lapsed) else Caller(None, None, channel, None, request_id(scope))
+            who = (
+                refusal.holder if isinstance(refusal, Lapsed) else Caller(None, None, channel, None, request_id(scope))
+            )
             address = (scope.get("client") or ("", 0))[0]
             services.part(Trail).add_repeating(who, "authenticate", address=address, reason=refusal.message)
         raise

@@ -10,15 +10,15 @@ from litestar.types import Message, Receive, Scope, Send
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from keepyard.access.caller import one_line
+from keepyard.access.resources import RESOURCE_METADATA, SCOPES, mcp_path
 from keepyard.errors import Forbidden, NotFound, Unauthenticated
 from keepyard.http.replies import send_error
 from keepyard.http.requests import bearer, header, in_thread, json_limit, origin_of, read_body, token_holder
-from keepyard.access.resources import RESOURCE_METADATA, SCOPES, mcp_path
 from keepyard.mcp import tools
+from keepyard.mcp.server import Request, build_server
 from keepyard.operations.admin.rates import count_request
 from keepyard.operations.admin.trail import Trail
 from keepyard.operations.registry import Effect
-from keepyard.mcp.server import Request, build_server
 from keepyard.operations.services import Context
 from keepyard.settings import Settings
 

@@ -22,7 +22,6 @@ from keepyard.vault.creation import Progress
 from keepyard.vault.handle import Vault
 
 
-
 class ListVaults(Arguments):
     limit: Limit | None = None
     cursor: str | None = None
