@@ -109,8 +109,7 @@ def members(connection: Connection, team_id: str) -> list[tuple[Account, TeamRol
 def teams_of(connection: Connection, user_id: str) -> dict[str, TeamRole]:
     """A user's role in each of their teams, by the team's name."""
     query = select(accounts.c.name, memberships.c.role).join(memberships, accounts.c.id == memberships.c.team_id)
-    rows = connection.execute(query.where(memberships.c.user_id == user_id).order_by(accounts.c.name))
-    return {name: role for name, role in rows}
+    return dict(connection.execute(query.where(memberships.c.user_id == user_id).order_by(accounts.c.name)).all())
 
 
 def set_membership(connection: Connection, team_id: str, user_id: str, role: TeamRole | None) -> None:

@@ -5,8 +5,23 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import JSON, Column, Connection, ForeignKey, Index, String, Table, Text, bindparam, insert, select
+from sqlalchemy import (
+    JSON,
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Index,
+    String,
+    Table,
+    Text,
+    bindparam,
+    insert,
+    select,
+)
+from sqlalchemy.sql.elements import KeyedColumnElement
 
+from keepyard.db.purges import followed
 from keepyard.db.schema import Moment, Serial, metadata
 
 # No foreign keys to users, tokens or vaults: a row outlives what it speaks of.
@@ -75,10 +90,16 @@ class FileChange(NamedTuple):
     blob_after: str | None
 
 
-_EVENT_COLUMNS = [audit.c[name] for name in Event.__dataclass_fields__]
+def _today(column: KeyedColumnElement[Any]) -> ColumnElement[Any]:
+    """A purge renames commits and blobs, and rows cannot be rewritten to match."""
+    is_git_id = column.name in ("blob_before", "blob_after", "commit_id")
+    return followed(column, audit.c.vault_id, audit.c.id).label(column.name) if is_git_id else column
+
+
+EVENT_COLUMNS = [_today(audit.c[name]) for name in Event.__dataclass_fields__]
 _ADD, _ADD_FILE = insert(audit).returning(audit.c.id), insert(audit_files)
 _WRITES = (
-    select(audit_files.c.blob_before, audit_files.c.blob_after, *_EVENT_COLUMNS)
+    select(_today(audit_files.c.blob_before), _today(audit_files.c.blob_after), *EVENT_COLUMNS)
     .join_from(audit_files, audit)
     .where(audit_files.c.vault_id == bindparam("vault"), audit_files.c.path == bindparam("path"))
     .order_by(audit_files.c.id.desc())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from keepyard.db.audit import Event, audit, audit_files
+from keepyard.db.audit import EVENT_COLUMNS, Event, audit, audit_files
 
 _FIELDS = list(Event.__dataclass_fields__)
 
@@ -46,7 +46,7 @@ def rows(
     connection: Connection, sight: Sight, wanted: Filter, before: tuple[datetime, int] | None, limit: int
 ) -> list[Row]:
     """Newest first. Rows written in batches are numbered late, so the order is by time before number."""
-    query = select(audit.c.id, *(audit.c[name] for name in _FIELDS)).where(*_conditions(sight, wanted))
+    query = select(audit.c.id, *EVENT_COLUMNS).where(*_conditions(sight, wanted))
     if before:
         query = query.where(audit.c.at <= before[0], (audit.c.at < before[0]) | (audit.c.id < before[1]))
     found = connection.execute(query.order_by(audit.c.at.desc(), audit.c.id.desc()).limit(limit)).all()
@@ -61,7 +61,9 @@ def _conditions(sight: Sight, wanted: Filter) -> list[ColumnElement[bool]]:
     of_accounts = audit.c.vault_id.is_(None) & audit.c.action.in_(sight.actions)
     if sight.user_id:
         of_accounts &= audit.c.user_id == sight.user_id
-    conditions = [] if sight.everything else [audit.c.vault_id.in_(sight.vault_ids) | of_accounts]
+    conditions: list[ColumnElement[bool]] = []
+    if not sight.everything:
+        conditions.append(audit.c.vault_id.in_(sight.vault_ids) | of_accounts)
     exact = (audit.c.user_name, wanted.user), (audit.c.action, wanted.action), (audit.c.outcome, wanted.outcome)
     conditions += [column == value for column, value in exact if value]
     if wanted.token:

@@ -141,6 +141,15 @@ def change(connection: Connection, vault_id: str, **values: Any) -> None:
     connection.execute(update(vaults).where(vaults.c.id == vault_id).values(values))
 
 
+def remove(connection: Connection, vault_id: str) -> None:
+    """Delete a vault's record, with every row that refers to it."""
+    for table in reversed(metadata.sorted_tables):
+        for key in table.foreign_keys:
+            if key.column is vaults.c.id:
+                connection.execute(delete(table).where(key.parent == vault_id))
+    connection.execute(delete(vaults).where(vaults.c.id == vault_id))
+
+
 def administered(connection: Connection) -> set[str]:
     """The ids of the vaults and teams that have an admin who is not disabled."""
     users = select(accounts.c.id).where(accounts.c.kind == "user", accounts.c.disabled_at.is_(None))

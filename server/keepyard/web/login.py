@@ -1,51 +1,97 @@
-"""Signing in with a password, and signing out."""
+"""Signing in with a password, accepting an invitation, and signing out."""
 
-from html import escape
+from collections.abc import Callable
+from typing import Any
 
-from litestar import Response, get, post
+from litestar import Response, get, post, route
+from litestar.params import FromPath
 
-from keepyard.errors import KeepyardError
-from keepyard.http.requests import AnyRequest, in_thread
-from keepyard.operations.admin.sessions import end_session, sign_in_with_password
+from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError
+from keepyard.http.replies import error_headers
+from keepyard.http.requests import AnyRequest, in_thread, request_id, services_of
+from keepyard.logs import for_caller
+from keepyard.operations.admin import invitations
+from keepyard.operations.admin.sessions import end_session, sign_in_with_password, start_session
 from keepyard.web import session
+from keepyard.web.html import html
 
 
-def _form(problem: KeepyardError | None = None) -> Response[str]:
-    html = (
-        f'<!doctype html><title>Sign in</title><p>{escape(str(problem or ""))}</p><form method="post">'
-        '<label>Name <input name="name"></label><label>Password <input name="password" type="password"></label>'
-        "<button>Sign in</button></form>"
-    )
-    return Response(html, media_type="text/html", status_code=problem.code if problem else 200)
+async def public_page(request: AnyRequest, view: Callable[[], Response[Any]]) -> Response[Any]:
+    """Run a view that needs no session, and show its failure as a page."""
+
+    def shown() -> Response[Any]:
+        try:
+            return view()
+        except Exception as failure:
+            error = for_caller(failure, request_id(request.scope))
+            return html("error.html", error.code, error=error)
+
+    return await in_thread(shown)
+
+
+def login_form(
+    request: AnyRequest, next_page: str | None, problem: KeepyardError | None = None, name: str = ""
+) -> Response[bytes]:
+    settings, status = services_of(request.scope).settings, problem.code if problem else 200
+    page = html("login.html", status, settings=settings, next=session.local_path(next_page), problem=problem, name=name)
+    if problem and problem.code == 429:
+        page.headers.update(error_headers(problem))
+    return page
 
 
 @get("/login")
-async def login_page() -> Response[str]:
-    return _form()
+async def login_page(request: AnyRequest) -> Response[Any]:
+    return await public_page(request, lambda: login_form(request, request.query_params.get("next")))
 
 
 @post("/login")
-async def login(request: AnyRequest) -> Response[str]:
+async def login(request: AnyRequest) -> Response[Any]:
     """There is no session yet to bind a CSRF token to. The Origin check at the edge refuses other sites' forms."""
-    form, visitor = dict(await session.small_form(request)), session.visitor(request)
-    try:
-        secret = await in_thread(lambda: sign_in_with_password(visitor, form.get("name", ""), form.get("password", "")))
-    except KeepyardError as problem:
-        return _form(problem)
-    return session.with_session(request, secret, form.get("next") or request.query_params.get("next"))
+    form = dict(await session.small_form(request))
+    name, next_page = form.get("name", ""), form.get("next") or request.query_params.get("next")
+
+    def view() -> Response[Any]:
+        try:
+            secret = sign_in_with_password(session.visitor(request), name, form.get("password", ""))
+        except KeepyardError as problem:
+            return login_form(request, next_page, problem, name)
+        return session.with_session(request, secret, next_page)
+
+    return await public_page(request, view)
 
 
 @post("/logout")
-async def logout(request: AnyRequest) -> Response[str]:
+async def logout(request: AnyRequest) -> Response[Any]:
     form = dict(await session.small_form(request))
 
-    def leave() -> None:
+    def view() -> Response[Any]:
         if context := session.signed_in(request):
             session.check_csrf(request, form.get("csrf"))
             end_session(context)
+        return session.with_cookie(request, session.see_other("/login"), "session", "", 0)
 
-    await in_thread(leave)
-    return session.with_cookie(request, session.see_other("/login"), "session", "", 0)
+    return await public_page(request, view)
 
 
-HANDLERS = [login_page, login, logout]
+@route("/invite/{secret:str}", http_method=["GET", "POST"])
+async def invitation_page(request: AnyRequest, secret: FromPath[str]) -> Response[Any]:
+    """Opening the link uses nothing up, since chat and mail programs open links to preview them."""
+    form, visitor = dict(await session.small_form(request)), session.visitor(request)
+    settings, name = visitor.services.settings, form.get("name", "")
+
+    def view() -> Response[Any]:
+        values = {"invitation": invitations.opened(visitor, secret), "secret": secret, "settings": settings}
+        if request.method == "GET":
+            return html("invitation.html", 200, None, **values)
+        if not settings.password_sign_in:
+            raise Forbidden("This server does not take passwords.", f"Continue with {settings.oidc_name}.")
+        try:
+            user = invitations.accept(visitor, secret, name, form.get("password", ""))
+        except (Invalid, Conflict) as problem:
+            return html("invitation.html", problem.code, None, problem=problem, name=name, **values)
+        return session.with_session(request, start_session(visitor, user, "invitation"), "/")
+
+    return await public_page(request, view)
+
+
+HANDLERS = [login_page, login, logout, invitation_page]

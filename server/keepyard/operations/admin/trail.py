@@ -10,6 +10,7 @@ from keepyard.access.caller import Caller, one_line
 from keepyard.access.permissions import aimed_at
 from keepyard.db import audit, tokens
 from keepyard.db.audit import Event
+from keepyard.formats.credentials import credentials_in
 from keepyard.logs import log_failure
 from keepyard.operations.call import Outcome, observer
 from keepyard.operations.registry import Effect
@@ -98,7 +99,7 @@ class Trail:
 @observer
 def record_call(outcome: Outcome) -> None:
     context, operation, error = outcome.context, outcome.operation, outcome.error
-    given = outcome.given if isinstance(outcome.given, Mapping) else dict(outcome.given)
+    given: Mapping[str, Any] = dict(outcome.invocation.arguments) if outcome.invocation else {}
     vault_id, detail = outcome.vault_id, dict[str, Any]()
     if error is None:
         reading = operation.effect is Effect.READ and (context.settings.audit_reads or context.caller.is_shell)
@@ -107,11 +108,11 @@ def record_call(outcome: Outcome) -> None:
     else:
         detail["code"] = error.code
         name = given.get("vault")
-        if vault_id is None and error.code < 500 and (operation.role or name):
+        if vault_id is None and error.code < 500 and name:
             with context.database.read() as connection:
                 vault_id = aimed_at(connection, context.caller, name if isinstance(name, str) else None)
     # Other arguments, a query among them, may quote a note.
-    if vault_id and isinstance(path := given.get("path"), str):
+    if vault_id and isinstance(path := given.get("path"), str) and not any(credentials_in(path[:4096])):
         detail["path"] = one_line(path, 1024)
     result = "ok" if error is None else "failed" if error.code in (500, 503) else "refused"
     trail = context.services.part(Trail)

@@ -119,6 +119,8 @@ def transfer_vault(context: Context, vault: Vault, arguments: TransferVault) -> 
 
 @operation(Effect.MANAGE, "Archive a vault, so that it can only be read, or bring it back.", idempotent=True)
 def archive_vault(context: Context, vault: Vault, arguments: ArchiveVault) -> VaultDetails:
+    if vault.record.kind == "store" and vault.record.archived_at and not arguments.archived:
+        raise Conflict("Archiving a memory store is permanent.", "Create another store.")
     at = (vault.record.archived_at or context.now()) if arguments.archived else None
     with context.database.write() as connection:
         vaults.change(connection, vault.record.id, archived_at=at)
