@@ -26,7 +26,7 @@ def _by_tool_name() -> dict[str, list[Operation[Any, Any]]]:
 
 
 def offered(caller: Caller) -> list[Tool]:
-    operations = (operation for same_name in _by_tool_name().values() for operation in same_name)
+    operations = (find(caller, name) for name in _by_tool_name())
     return [definition(operation.name) for operation in operations if refusal_for(caller, operation) is None]
 
 

@@ -34,6 +34,12 @@ Plain and brief.
 """,
     "DUTIES.md": "# Duties\n\n- When you learn something that will matter next time, append it to your memory.\n",
     "memory/MEMORY.md": "# Memory\n",
+    "memory/.gitattributes": """\
+/.gitattributes merge=union
+/archive/*.md merge=union
+/MEMORY.md merge=union
+/journal.md merge=union
+""",
     "memory/memory.yaml": """\
 layers:
   - name: working
