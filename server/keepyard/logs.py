@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -12,12 +13,45 @@ from keepyard.errors import KeepyardError, Unexpected, expected
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger("keepyard")
 
 
+class _StandardError:
+    """Drops what cannot be written, so that a full disk or a closed pipe under the log never fails a request."""
+
+    def msg(self, line: str) -> None:
+        with suppress(OSError, ValueError):
+            sys.stderr.write(f"{line}\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = critical = msg
+
+
+class _Libraries(logging.Handler):
+    """Brings libraries' warnings into the same log, by their place of origin. Their words may quote a request."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        event = record.getMessage().strip() if record.name == "uvicorn.error" else "a library complained"
+        origin = {"logger": record.name, "line": record.lineno}
+        if error:
+            log_failure(event.partition("\n")[0], error, **origin)
+        else:
+            (log.error if record.levelno >= logging.ERROR else log.warning)(event, **origin)
+
+
+_LIBRARIES = _Libraries(logging.WARNING)
+
+
 def configure(level: str) -> None:
+    logging.getLogger().addHandler(_LIBRARIES)
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     structlog.configure(
-        processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso"), renderer],
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            renderer,
+        ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.getLevelNamesMapping()[level.upper()]),
-        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+        logger_factory=lambda *_: _StandardError(),
     )
 
 

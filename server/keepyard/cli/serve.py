@@ -1,15 +1,20 @@
 """`keepyard serve`."""
 
 import json
+import os
 import socket
-from contextlib import closing
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 
 import click
 
 from keepyard.cli import root
+from keepyard.durable import create_once, private_folder
 from keepyard.errors import Invalid
 from keepyard.operations.admin.first_start import FirstAdmin, create_first_admin
+from keepyard.operations.hosting.metrics import SHARED_FOLDER
 from keepyard.operations.services import Services
 from keepyard.settings import Settings
 
@@ -32,13 +37,14 @@ def serve(**flags: object) -> None:
     listener = _listen(settings)
     settings = settings.model_copy(update={"port": listener.getsockname()[1]})
     with closing(Services(settings)) as services:
-        click.echo(_welcome(settings, create_first_admin(services)))
+        click.echo(_first_start(services))
     config = uvicorn.Config(
         partial(create_app, settings),
         factory=True,
         workers=settings.workers,
         lifespan="on",
         ws="none",
+        log_config=None,
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -47,9 +53,19 @@ def serve(**flags: object) -> None:
         timeout_worker_healthcheck=60,
     )
     if settings.workers > 1:
-        Multiprocess(config, sockets=[listener]).run()
+        with _shared_counts() if settings.metrics_token or settings.metrics_public else nullcontext():
+            Multiprocess(config, sockets=[listener]).run()
     else:
         uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _shared_counts() -> Iterator[None]:
+    """A folder in which the workers add up their metrics. Its files are mapped, so memory is safer than a disk."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="keepyard-metrics-", dir=memory) as folder:
+        os.environ[SHARED_FOLDER] = folder
+        yield
 
 
 def _listen(settings: Settings) -> socket.socket:
@@ -62,6 +78,19 @@ def _listen(settings: Settings) -> socket.socket:
         raise Invalid(f"Cannot listen on {settings.host}, port {settings.port}: {reason}.", remedy) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _first_start(services: Services) -> str:
+    """Create the admin if there is none, and return what to print."""
+    settings, path = services.settings, services.settings.first_admin_path
+    if path and not os.access(private_folder(path.parent), os.W_OK):
+        raise Invalid(f"Cannot write in {path.parent}.", "Set KEEPYARD_FIRST_ADMIN_PATH to a file that can be made.")
+    admin = create_first_admin(services)
+    if admin is None or path is None:
+        return _welcome(settings, admin)
+    path.unlink(missing_ok=True)
+    create_once(path, f"{_welcome(settings, admin)}\n".encode())
+    return f"{_welcome(settings, None)}\n\nCreated the admin {admin.name}. The password and a token are in {path}"
 
 
 def _welcome(settings: Settings, admin: FirstAdmin | None) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
+from keepyard.db import modes
 from keepyard.durable import private_folder
 from keepyard.errors import Conflict, Invalid, Unavailable, disk_full
 from keepyard.settings import Settings
@@ -23,23 +24,22 @@ class Duplicate(Conflict):
 
 class Database:
     def __init__(self, url: URL) -> None:
-        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self.file = _file(url)
         """The SQLite file, or None on Postgres."""
         self.engine = _sqlite(url, self.file) if self.file else _postgres(url)
 
     @classmethod
     def of(cls, settings: Settings) -> "Database":
-        if settings.database_url is None:
-            return cls(URL.create("sqlite", database=str(settings.data / "keepyard.db")))
-        try:
-            url = make_url(settings.database_url.get_secret_value())
-        except (exc.ArgumentError, ValueError):
-            raise Invalid("The database URL is malformed.", _URL_REMEDY) from None
-        if url.get_backend_name() in ("postgres", "postgresql"):
-            return cls(url.set(drivername="postgresql+psycopg"))
-        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-            return cls(url.set(drivername="sqlite"))
-        raise Invalid("The database URL names neither Postgres nor a SQLite file.", _URL_REMEDY)
+        """Refuses a SQLite database that other users can open, unless the settings allow that one."""
+        file = cls.file_of(settings)
+        if file and not modes.is_exempt(file, settings.allow_unsafe_permissions) and (refusal := modes.exposure(file)):
+            raise refusal
+        return cls(_url(settings))
+
+    @staticmethod
+    def file_of(settings: Settings) -> Path | None:
+        """Where the SQLite file is or would be, without creating it. None on Postgres."""
+        return _file(_url(settings))
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -62,8 +62,36 @@ class Database:
             connection.exec_driver_sql(begin)
             yield connection
 
+    def fault(self) -> str | None:
+        """The driver's own words if the database is unreachable or damaged. They are for the operator alone."""
+        try:
+            with self.engine.connect() as connection:
+                verdict = connection.exec_driver_sql("PRAGMA quick_check(1)" if self.file else "SELECT 'ok'").scalar()
+        except exc.DBAPIError as error:
+            verdict = error.orig
+        return None if verdict == "ok" else " ".join(str(verdict).split())
+
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.data / "keepyard.db"))
+    try:
+        url = make_url(settings.database_url.get_secret_value())
+    except (exc.ArgumentError, ValueError):
+        raise Invalid("The database URL is malformed.", _URL_REMEDY) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        password = settings.database_password and settings.database_password.get_secret_value()
+        return url.set(drivername="postgresql+psycopg", password=password or None)
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise Invalid("The database URL names neither Postgres nor a SQLite file.", _URL_REMEDY)
+
+
+def _file(url: URL) -> Path | None:
+    return Path(url.database or "") if url.get_backend_name() == "sqlite" else None
 
 
 def _sqlite(url: URL, file: Path) -> Engine:
@@ -84,9 +112,11 @@ def _sqlite(url: URL, file: Path) -> Engine:
 
 
 def _postgres(url: URL) -> Engine:
+    # Without these, a database that vanishes from the network would hang its callers for many minutes.
+    patience = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
     return create_engine(
         url,
-        connect_args={"autocommit": True, "connect_timeout": 5},
+        connect_args={"autocommit": True, **{name: value for name, value in patience.items() if name not in url.query}},
         pool_size=8,
         max_overflow=8,
         pool_pre_ping=True,
@@ -105,8 +135,10 @@ def _translated() -> Iterator[None]:
         name = getattr(cause, "sqlite_errorname", "")
         if name == "SQLITE_ERROR":
             raise
-        if name == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
+        if name in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE") or getattr(cause, "sqlstate", "") == "53100":
             raise disk_full() from error
         raise Unavailable(
-            "The database is not answering.", "Try again shortly. If this lasts, the operator should check it."
+            "The database is not answering.",
+            "Try again shortly. If this lasts, the operator should run `keepyard doctor`.",
+            retryAfter=5,
         ) from error

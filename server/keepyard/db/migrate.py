@@ -1,11 +1,14 @@
 """Brings the schema up to date, and refuses one that is newer than this program."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
 from keepyard.db.engine import Database
+from keepyard.db.schema import metadata
+from keepyard.discovery import modules_of
 from keepyard.durable import file_lock
 from keepyard.errors import Unavailable
 
@@ -32,17 +35,24 @@ def stored_revisions(connection: Connection) -> set[str]:
 def migrate(database: Database) -> None:
     """Apply what is missing, in one transaction. Processes that start together take turns."""
     with database.read() as connection:
-        if _is_current(connection):
+        if is_current(connection):
             return
-    with file_lock(database.file.with_name("migrate.lock")) if database.file else nullcontext():
+    with exclusively(database) as connection:
+        if not is_current(connection):
+            upgrade(connection)
+
+
+@contextmanager
+def exclusively(database: Database, *, lock_file: bool = True) -> Iterator[Connection]:
+    """A transaction for changing the schema, which no other process is in. A new SQLite file needs no lock file."""
+    with file_lock(database.file.with_name("migrate.lock")) if database.file and lock_file else nullcontext():
         if database.file:
             with database.read() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with database.write() as connection:
             if not database.file:
                 connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _ADVISORY_LOCK})
-            if not _is_current(connection):
-                upgrade(connection)
+            yield connection
 
 
 def upgrade(connection: Connection, revision: str = "heads") -> None:
@@ -54,7 +64,21 @@ def upgrade(connection: Connection, revision: str = "heads") -> None:
     command.upgrade(config, revision)
 
 
-def _is_current(connection: Connection) -> bool:
+def missing_parts(connection: Connection) -> list[str]:
+    """Tables and columns that the code uses and the database lacks."""
+    modules_of("keepyard.db")
+    inspector, lacking = inspect(connection), []
+    for table in metadata.tables.values():
+        if not inspector.has_table(table.name):
+            lacking.append(f"the table {table.name}")
+            continue
+        present = {column["name"] for column in inspector.get_columns(table.name)}
+        lacking += [f"the column {column}" for column in table.c if column.name not in present]
+    return lacking
+
+
+def is_current(connection: Connection) -> bool:
+    """Raises if the schema is newer than this program's."""
     stored, known = stored_revisions(connection), known_revisions()
     if unknown := stored.difference(known):
         raise Unavailable(

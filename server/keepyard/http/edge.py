@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
+from structlog.contextvars import bind_contextvars
 
 from keepyard.access.caller import new_request_id
 from keepyard.errors import Forbidden, Invalid, KeepyardError
 from keepyard.http.replies import send_error
 from keepyard.http.requests import header
 from keepyard.logs import log
+from keepyard.operations.hosting.metrics import metrics_of
 from keepyard.operations.services import Services
 from keepyard.settings import Settings
 
@@ -38,6 +40,8 @@ class Edge:
         state: dict[str, Any] = scope.setdefault("state", {})
         state.update(services=self._services, request_id=identifier)
         path = scope["path"]
+        # Every line that is logged on this request's behalf carries its id, from whichever thread.
+        bind_contextvars(request_id=identifier)
 
         async def stamped(message: Message) -> None:
             nonlocal status
@@ -56,15 +60,18 @@ class Edge:
                 raise
             await send_error(scope, stamped, error)
         finally:
-            caller = state.get("caller")
+            caller, seconds = state.get("caller"), time.perf_counter() - started
             # The route's pattern is logged, not the path, which may hold a note's name or an invitation's secret.
+            route = scope.get("path_template") or ("/mcp" if path.startswith("/mcp") else None)
+            if metrics := metrics_of(self._services):
+                metrics.count_request(str(scope.get("method")), route, status, seconds)
             (log.debug if path in _PROBES else log.info)(
                 "request",
                 request_id=identifier,
                 method=scope.get("method"),
-                route=scope.get("path_template") or ("/mcp" if path.startswith("/mcp") else None),
+                route=route,
                 status=status,
-                ms=round((time.perf_counter() - started) * 1000, 1),
+                ms=round(seconds * 1000, 1),
                 user=caller and caller.user and caller.user.name,
             )
 

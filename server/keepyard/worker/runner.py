@@ -1,12 +1,14 @@
 """Runs the background jobs, each in a thread of its own."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from keepyard.discovery import modules_of
 from keepyard.durable import file_lock, private_folder
 from keepyard.logs import log_failure
+from keepyard.operations.hosting.metrics import metrics_of
 from keepyard.operations.services import Services
 from keepyard.worker.job import Job
 
@@ -26,8 +28,9 @@ def running(services: Services) -> Iterator[None]:
         yield
     finally:
         stop.set()
+        deadline = time.monotonic() + _SHUTDOWN_SECONDS
         for thread in threads:
-            thread.join(_SHUTDOWN_SECONDS)
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 def _keep(job: Job, services: Services, stop: threading.Event) -> None:
@@ -43,4 +46,6 @@ def _keep(job: Job, services: Services, stop: threading.Event) -> None:
             stop.wait(_TAKEOVER_SECONDS)
         except Exception as error:
             log_failure("a background job failed", error, job=job.name)
+            if metrics := metrics_of(services):
+                metrics.job_failures.labels(job.name).inc()
             stop.wait(_RETRY_SECONDS)

@@ -1,0 +1,188 @@
+import gzip
+import io
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+from keepyard.db import transfer
+from keepyard.errors import KeepyardError
+from keepyard.operations.hosting.backup import back_up
+from keepyard.operations.hosting.restore import restore
+from support.backups import archive_of, records, restored
+from support.programs import eventually, git
+from support.yard import Client, Yard
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """An archive of one vault with one note."""
+    with closing(Yard(tmp_path_factory.mktemp("small"))) as yard:
+        yard.agent().put("a.md", "Text.")
+        return archive_of(yard)
+
+
+def test_a_backup_under_write_load_is_one_moment(db_yard):
+    agents = {name: db_yard.agent(name) for name in ("alice", "bob")}
+    acknowledged, done = [], threading.Event()
+
+    def write(name):
+        for number in count():
+            if done.is_set():
+                return
+            agents[name]("write_note", path=f"{number}.md", content=f"{name} {number}")
+            acknowledged.append((name, number))
+
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write, name) for name in agents]
+        try:
+            eventually(lambda: len(acknowledged) > 10)
+            before = list(acknowledged)
+            archive = archive_of(db_yard)
+        finally:
+            done.set()
+    assert [writer.result() for writer in writers] == [None, None] and len(acknowledged) > len(before)
+
+    copy = restored(db_yard, archive)
+    original, copied = records(db_yard), records(copy)
+    assert copied["accounts"] == original["accounts"]
+    assert all(row in original["audit"] for row in copied["audit"])
+    for name, agent in agents.items():
+        store = copy.store(f"{name}/personal")
+        history = git(store.checkout.root, "rev-list", "--reverse", "HEAD").split()
+        assert (
+            history
+            == git(db_yard.checkout(f"{name}/personal"), "rev-list", "--reverse", "HEAD").split()[: len(history)]
+        )
+        audited = copy.sql(f"SELECT commit_id FROM audit WHERE vault_id = '{store.id}' AND commit_id > '' ORDER BY id")
+        assert history == [commit for (commit,) in audited]
+        assert git(store.checkout.root, "status", "--porcelain") == ""
+        reader = Client(copy, agent.secret)
+        assert all(reader.text(f"{number}.md") == f"{name} {number}" for writer, number in before if writer == name)
+
+
+def test_an_install_moves_to_postgres_and_back_unchanged(yard, postgres):
+    yard.user("alice", password="correct horse")
+    agent = yard.agent(label='a "label" 100% \\ é')
+    agent.put("Café/日本語.md", "Quokka\r\n")
+    key = yard.services.secret("sample")
+    (yard.data / "feature").mkdir()
+    (yard.data / "feature" / "lasting.bin").write_bytes(b"\0\1")
+    (yard.store().state / "cursor.json").write_text("{}")
+    checkout = yard.checkout()
+    git(checkout, "tag", "-a", "v1", "-m", "one")
+    git(checkout, "branch", "side")
+    git(checkout, "remote", "add", "elsewhere", "https://git.example.org/notes.git")
+    (checkout / "unsaved.md").write_text("Only on disk.")
+    (checkout / ".trash").mkdir()
+    (checkout / ".trash" / "ignored.md").write_text("Git ignores this.")
+
+    grown = restored(yard, archive_of(yard), "grown", postgres.new_database())
+    assert records(grown) == records(yard) and set(records(yard)) == set(transfer.table_names())
+    back = restored(yard, archive_of(grown), "back")
+    assert records(back) == records(grown)
+
+    for copy in (grown, back):
+        reader = Client(copy, agent.secret)
+        assert git(copy.checkout(), "show-ref") == git(checkout, "show-ref")
+        assert git(copy.checkout(), "remote") == "elsewhere"
+        assert (reader.text("Café/日本語.md"), reader.text("unsaved.md")) == ("Quokka\r\n", "Only on disk.")
+        assert [hit["path"] for hit in reader.items("search", query="quokka")] == ["Café/日本語.md"]
+        assert (copy.checkout() / ".trash" / "ignored.md").read_text() == "Git ignores this."
+        assert (copy.data / "feature" / "lasting.bin").read_bytes() == b"\0\1"
+        assert (copy.store().state / "cursor.json").read_text() == "{}"
+        assert copy.services.secret("sample") == key and copy.data.stat().st_mode & 0o777 == 0o700
+        commit = reader.put("next.md", "Numbering goes on.")["commit"]
+        assert copy.sql(f"SELECT count(*) FROM audit WHERE commit_id = '{commit}'") == [(1,)]
+        with pytest.raises(Exception, match=r"append-only|clashes"):
+            copy.sql("DELETE FROM audit_files")
+    references = "SELECT count(*) FROM pg_constraint WHERE contype = 'f'"
+    with closing(Yard(yard.folder / "new", postgres.new_database())) as new:
+        assert grown.sql(references) == new.sql(references)
+
+
+def repacked(archive, change):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=io.BytesIO(archive)) as source, tarfile.open(fileobj=out, mode="w:gz") as target:
+        for member in source:
+            if (content := change(member, source.extractfile(member).read())) is not None:
+                member.size = len(content)
+                target.addfile(member, io.BytesIO(content))
+    return out.getvalue()
+
+
+def escaping(member, content):
+    member.name = f"../../../{member.name}"
+    return content
+
+
+SPOILED = {
+    "empty": lambda archive: b"",
+    "half": lambda archive: archive[: len(archive) // 2],
+    "one byte short": lambda archive: archive[:-1],
+    "flipped bit": lambda archive: archive[:900] + bytes([archive[900] ^ 1]) + archive[901:],
+    "not an archive": lambda archive: gzip.compress(b"Dear diary"),
+    "edited": lambda archive: repacked(archive, lambda member, content: content.replace(b"alice", b"alike")),
+    "no pack": lambda archive: repacked(archive, lambda member, content: None if ".pack" in member.name else content),
+    "escaping": lambda archive: repacked(archive, escaping),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILED.values(), ids=SPOILED)
+def test_a_spoiled_archive_is_refused_and_leaves_nothing(yard, small, spoil):
+    with pytest.raises(KeepyardError, match="not a whole Keepyard backup"):
+        restore(yard.settings, io.BytesIO(spoil(small)))
+    assert list(yard.folder.iterdir()) == []
+
+
+def test_an_archive_from_a_newer_version_is_refused(yard, small):
+    newer = repacked(small, lambda member, content: content.replace(b'"revision": "0', b'"revision": "9'))
+    with pytest.raises(KeepyardError, match=r"newer Keepyard.*Upgrade"):
+        restore(yard.settings, io.BytesIO(newer))
+
+
+def test_a_restore_that_fails_at_its_last_step_can_be_run_again(db_yard, small, monkeypatch):
+    def failing(_):
+        raise OSError("the disk broke")
+
+    with monkeypatch.context() as patched, pytest.raises(OSError, match="the disk broke"):
+        patched.setattr("keepyard.operations.hosting.restore.sync_path", failing)
+        restore(db_yard.settings, io.BytesIO(small))
+    assert not db_yard.data.exists()
+    restore(db_yard.settings, io.BytesIO(small))
+    assert db_yard.shell.text("a.md", vault="alice/personal") == "Text."
+
+
+def test_a_target_in_use_is_refused_and_untouched(db_yard, small):
+    agent = db_yard.agent("bob")
+    agent.put("mine.md", "Mine.")
+    with pytest.raises(KeepyardError, match=r"data folder .* is not empty"):
+        restore(db_yard.settings, io.BytesIO(small))
+    url = db_yard.variables.get("KEEPYARD_DATABASE_URL", f"sqlite:///{db_yard.data}/keepyard.db")
+    elsewhere = Yard(db_yard.folder / "elsewhere", url)
+    with pytest.raises(KeepyardError, match="database is not empty"):
+        restore(elsewhere.settings, io.BytesIO(small))
+    assert agent.text("mine.md") == "Mine." and not elsewhere.folder.exists()
+
+
+def test_one_broken_vault_does_not_cost_the_others_their_backup(yard):
+    yard.agent("alice").put("a.md", "Safe.")
+    yard.user("bob")
+    yard.checkout("bob/personal").rename(yard.folder / "gone")
+    out = io.BytesIO()
+    assert list(back_up(yard.shell.context, out).left_out) == ["bob/personal"]
+    assert restored(yard, out.getvalue()).shell.text("a.md", vault="alice/personal") == "Safe."
+
+
+def test_the_commands_make_a_private_file_and_restore_it(yard):
+    file = yard.folder / "team.tar.gz"
+    assert "nothing to copy" in yard.cli("backup", file, check=False).stderr and not file.exists()
+    yard.agent().put("a.md", "Text.")
+    assert "Backed up 1 vaults" in yard.cli("backup", file).stderr
+    assert file.stat().st_mode & 0o777 == 0o600
+    assert "server's own files" in yard.cli("backup", yard.data / "keepyard.db", check=False).stderr
+    assert "Restored 1 vaults" in yard.cli("restore", file, "--data", yard.folder / "new").stderr
+    assert [note.read_text() for note in (yard.folder / "new").glob("vaults/*/a.md")] == ["Text."]

@@ -1,0 +1,28 @@
+from support.programs import git
+
+
+def test_a_full_vault_refuses_growth_and_can_still_be_tidied(yard):
+    agent = yard.imported({"a.md": "a" * 600})
+    yard.configure(default_quota=1000)
+    agent.put("b.md", "b" * 400)
+    refusal = agent.refused("write_note", path="c.md", content="c")
+    assert (refusal["code"], refusal["used"], refusal["quota"]) == (507, 1000, 1000)
+    assert "raise the quota" in refusal["error"] and not (yard.checkout("alice/imported") / "c.md").exists()
+
+    yard.configure(default_quota=10)
+    agent.put("b.md", "b" * 300)
+    agent("delete_note", path="a.md", baseHash=agent("read_note", path="a.md")["hash"])
+    assert agent("vault_usage") == {"vault": "alice/imported", "bytes": 300, "quota": 10}
+
+
+def test_the_count_follows_outside_edits_and_survives_a_lost_commit(yard):
+    yard.configure(default_quota="1KiB")
+    agent = yard.imported({"a.md": "a" * 100})
+    agent.put("b.md", "b" * 100)
+    store = yard.store("alice/imported")
+    (store.checkout.root / "big.md").write_text("x" * 2000)
+    git(store.checkout.root, "add", ".")
+    git(store.checkout.root, "commit", "-m", "by hand")
+    assert agent.refused("capture", text="milk")["used"] == 2200
+    store.set_mark("size", f"{'1' * 40} {5:020}")
+    assert agent("vault_usage")["bytes"] == 2200
