@@ -57,7 +57,7 @@ def read_frontmatter(text: str, limits: YamlLimits = DEFAULT_LIMITS) -> Frontmat
     if not opening or not closing:
         return absent
     span = opening.end(), closing.start(), closing.end()
-    block = _WIKILINK.sub(lambda link: link[0].translate(_HIDE), text[span[0] : span[1]])
+    block = hide_wikilinks(text[span[0] : span[1]])
     try:
         try:
             loaded, warning = safe_yaml.load(block, limits), None
@@ -72,7 +72,7 @@ def read_frontmatter(text: str, limits: YamlLimits = DEFAULT_LIMITS) -> Frontmat
         return Frontmatter(*span, warning=f"{refusal.message} Its properties were not read.", refusal=refusal)
     if loaded is not None and not isinstance(loaded, dict):
         return absent
-    return Frontmatter(*span, _revealed(loaded or {}), warning)
+    return Frontmatter(*span, revealed(loaded or {}), warning)
 
 
 def _salvage(block: str, limits: YamlLimits) -> dict[str, Any]:
@@ -95,11 +95,17 @@ def _salvage(block: str, limits: YamlLimits) -> dict[str, Any]:
     return properties
 
 
-def _revealed(value: Any) -> Any:
+def hide_wikilinks(block: str) -> str:
+    """YAML in which each wikilink is plain text. No offset moves."""
+    return _WIKILINK.sub(lambda link: link[0].translate(_HIDE), block)
+
+
+def revealed(value: Any) -> Any:
+    """A value read from `hide_wikilinks`, with its links as they were written."""
     if isinstance(value, dict):
-        return {_revealed(key): _revealed(item) for key, item in value.items()}
+        return {revealed(key): revealed(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_revealed(item) for item in value]
+        return [revealed(item) for item in value]
     return value if value.isascii() else value.translate(_REVEAL).encode(errors="replace").decode()
 
 

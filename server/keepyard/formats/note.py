@@ -43,13 +43,13 @@ def parse_note(path: str, text: str, limits: YamlLimits = DEFAULT_LIMITS) -> Not
     title = next((" ".join(words) for title in titles if (words := title.split())), "")
     listed = (word for item in _items(frontmatter.get("tags", "tag")) for word in re.split(r"[,\s]+", item))
     tags = [tag for word in listed if (tag := clean_tag(word))] + markdown.tags
-    links = [
-        link
-        for value in texts_in(frontmatter.properties)
-        for link in (scan(value).links if "](" in value else wikilinks_in(value))
-    ]
+    links = [link for value in texts_in(frontmatter.properties) for link in links_in_value(value)]
     aliases = _items(frontmatter.get("aliases", "alias"))
     return Note(text, frontmatter, markdown, title, aliases, list(dict.fromkeys(map(fold, tags))), links)
+
+
+def links_in_value(value: str) -> list[Link]:
+    return scan(value).links if "](" in value else wikilinks_in(value)
 
 
 def _items(value: Any) -> list[str]:

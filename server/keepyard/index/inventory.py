@@ -14,3 +14,11 @@ def files(
     query = f"SELECT path, blob {matching} AND path > ? ORDER BY path LIMIT ?"
     rows = connection.execute(query, (*given, after, limit or -1)).fetchall()
     return rows, connection.execute(f"SELECT count(*) {matching}", given).fetchone()[0]
+
+
+def linking_to(connection: sqlite3.Connection, keys: set[str], paths: list[str]) -> set[str]:
+    """The notes with a link that has one of these keys, or that of an alias or title of one of these files."""
+    named = "SELECT names.link_key FROM names JOIN files ON id = file WHERE path = ?"
+    keys = keys | {key for path in paths for (key,) in connection.execute(named, (path,))}
+    linking = "SELECT path FROM links JOIN files ON id = file WHERE links.link_key = ?"
+    return {path for key in keys for (path,) in connection.execute(linking, (key,))}

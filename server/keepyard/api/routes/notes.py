@@ -3,8 +3,11 @@
 from keepyard.api import conditional
 from keepyard.api.conditional import serve_read, serve_write
 from keepyard.api.route import PAGE, VAULT, Route
+from keepyard.operations.notes.batch import apply_batch
 from keepyard.operations.notes.capture import capture
+from keepyard.operations.notes.editing import edit_note
 from keepyard.operations.notes.listing import get_backlinks, list_notes, list_tags
+from keepyard.operations.notes.moving import move_folder, move_note
 from keepyard.operations.notes.reading import read_note
 from keepyard.operations.notes.remember import remember
 from keepyard.operations.notes.tasks import list_tasks
@@ -16,6 +19,10 @@ ROUTES = [
     Route("GET", f"{VAULT}/notes", list_notes, defaults=PAGE),
     Route("GET", NOTE, read_note, serve=serve_read, openapi=conditional.READ),
     Route("PUT", NOTE, write_note, serve=serve_write, openapi=conditional.WRITE),
+    Route("PATCH", NOTE, edit_note, serve=serve_write, openapi=conditional.GUARDED),
+    Route("POST", f"{VAULT}/moves", move_note, serve=serve_write, openapi=conditional.GUARDED),
+    Route("POST", f"{VAULT}/folder-moves", move_folder),
+    Route("POST", f"{VAULT}/batches", apply_batch),
     Route("DELETE", NOTE, delete_note, serve=serve_write, openapi=conditional.GUARDED),
     Route("GET", VAULT + "/backlinks/{path}", get_backlinks, defaults=PAGE),
     Route("GET", f"{VAULT}/tags", list_tags, defaults=PAGE),

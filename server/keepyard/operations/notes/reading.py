@@ -1,27 +1,78 @@
-"""Reading one note."""
+"""Reading one note, or part of it, as it is or as it was."""
 
+import re
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from keepyard.errors import Invalid, NotFound, quoted
+from keepyard.formats.sections import block_ids, find_block, one_section
+from keepyard.formats.text import lines_of
+from keepyard.operations.history.commits import version_of
 from keepyard.operations.notes.text_files import as_text, missing, text_path, warning_for
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import InVault, Result, optional
 from keepyard.vault.handle import Vault
 
+_RANGE = re.compile(r"([0-9]{1,9})\s*(-\s*([0-9]{1,9})?)?")
+
 
 class ReadNote(InVault):
     path: str
+    heading: str | None = None
+    block: str | None = Field(None, description="A ^block id.")
+    lines: str | None = Field(None, description='Such as "10-40", counting from 1.')
+    commit: str | None = Field(None, description="Read it as it was then.")
+
+    @model_validator(mode="after")
+    def _one_part(self) -> Self:
+        if sum(map(bool, (self.heading, self.block, self.lines))) > 1:
+            raise ValueError("give only one of heading, block and lines")
+        return self
 
 
 class NoteText(Result):
     content: str
-    hash: str
+    hash: str = Field(description="Of the whole file, even when only part is returned.")
     warning: str | None = optional("What had to be guessed to read the file.")
+    lines: str | None = optional("Set when this is only part of the note: which lines.")
+    total_lines: int | None = optional()
 
 
-@operation(Effect.READ, "Read a note. Returns its content and hash; pass the hash as baseHash to change it.", "core")
+@operation(
+    Effect.READ,
+    "Read a note, or one heading's section, block or line range. Returns content and the whole note's hash; "
+    "pass the hash as baseHash to change it.",
+    "core",
+)
 def read_note(context: Context, vault: Vault, arguments: ReadNote) -> NoteText:
     path = text_path(vault, arguments.path)
-    file = vault.read(path)
+    file = version_of(vault, path, arguments.commit) if arguments.commit else vault.read(path)
     if file is None:
         raise missing(vault, path)
     decoded = as_text(vault, file)
-    return NoteText(content=decoded.text, hash=file.hash, warning=warning_for(vault, path, decoded))
+    note = NoteText(content=decoded.text, hash=file.hash, warning=warning_for(vault, path, decoded))
+    if span := _span(decoded.text, arguments):
+        note.content, note.total_lines = decoded.text[span[0] : span[1]], len(lines_of(decoded.text))
+        note.lines = f"{len(lines_of(decoded.text[: span[0] + 1]))}-{len(lines_of(decoded.text[: span[1]]))}"
+    return note
+
+
+def _span(text: str, arguments: ReadNote) -> tuple[int, int] | None:
+    if arguments.heading:
+        section = one_section(text, arguments.heading)
+        return section.start, section.end
+    if arguments.block:
+        if span := find_block(text, arguments.block):
+            return span
+        known = ", ".join(f"^{identifier}" for identifier in sorted(block_ids(text))[:60])
+        raise NotFound(f"The note has no block {quoted(arguments.block)}.", f"Its block ids are: {known or 'none'}.")
+    if not arguments.lines:
+        return None
+    found, lines = _RANGE.fullmatch(arguments.lines.strip()), lines_of(text) or [""]
+    first, last = (int(found[1]), int(found[3] or (len(lines) if found[2] else found[1]))) if found else (0, 0)
+    if not 1 <= first <= min(last, len(lines)):
+        remedy = f'The note has {len(lines)} lines. Give a range such as "1-{len(lines)}".'
+        raise Invalid(f"{quoted(arguments.lines)} is not a range of the note's lines.", remedy)
+    return sum(map(len, lines[: first - 1])), sum(map(len, lines[:last]))

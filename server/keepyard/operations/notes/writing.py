@@ -51,7 +51,7 @@ def write_note(context: Context, vault: Vault, arguments: WriteNote) -> Written:
         content = (decode(current.content) if current else Decoded("")).encode(arguments.content)
         expected = expected_hash(writing, current, content, arguments.base_hash)
         landed = writing.commit(ChangeSet((Change(path, expected, content),), "write_note", f"write {path}"))
-    warning = _task_warning(content) if is_task(path) else warning_for(vault, path, Decoded(arguments.content))
+    warning = saved_warning(vault, path, Decoded(arguments.content))
     return Written(hash=content_hash(content), commit=landed.commit, warning=warning)
 
 
@@ -65,9 +65,11 @@ def expected_hash(writing: Writing, current: File | None, content: bytes, given:
     return given
 
 
-def _task_warning(content: bytes) -> str | None:
+def saved_warning(vault: Vault, path: str, saved: Decoded) -> str | None:
+    if not is_task(path):
+        return warning_for(vault, path, saved)
     try:
-        parse_task(content)
+        parse_task(saved.text.encode())
     except Invalid as problem:
         return f"Saved, but list_tasks will skip it. {problem}"
     return None

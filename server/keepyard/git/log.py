@@ -1,0 +1,69 @@
+"""Commits with the files that each changed, read by the git program."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from keepyard.git.command import run_git
+
+_OPTIONS = (
+    *("--format=%H%x00%P%x00%ct%x00%an%x00%cn%x00%s", "-z", "--encoding=UTF-8", "--no-notes", "--no-show-signature"),
+    *(
+        "--raw",
+        "--no-abbrev",
+        "--root",
+        "-c",
+        "-M",
+        "--no-rename-empty",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--no-color",
+    ),
+)
+
+
+class Touched(NamedTuple):
+    """One regular file in one commit. A blob is None on the side where the file is absent."""
+
+    path: str
+    before: str | None
+    after: str | None
+    old_path: str | None = None
+    """Set if it was renamed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    id: str
+    parents: list[str]
+    seconds: int
+    author: str
+    committer: str
+    subject: str
+    files: list[Touched] = field(default_factory=list)
+    """For a merge, only those that differ from every parent: the others were changed by the merged commits."""
+
+
+def commits(root: Path, old: str | None, new: str) -> Iterator[Logged]:
+    """The commits that `new` has and `old` lacks, in no promised order."""
+    tokens = iter(run_git(root, "log", *_OPTIONS, new, *([f"^{old}"] if old else []), "--").split(b"\0"))
+    commit = None
+    for token in filter(None, (each.lstrip(b"\n") for each in tokens)):
+        if commit and token.startswith(b":"):
+            *sides, status = token.decode().lstrip(":").split()
+            count = len(sides) // 2
+            before, after = (sides[count + n] if sides[n].startswith("100") else None for n in (0, count - 1))
+            old_path = os.fsdecode(next(tokens)) if count == 2 and status[0] == "R" else None
+            path = os.fsdecode(next(tokens))
+            if before or after:
+                commit.files.append(Touched(path, before, after, old_path))
+            continue
+        if commit:
+            yield commit
+        parents, seconds, author, committer, subject = (next(tokens).decode(errors="replace") for _ in range(5))
+        moment = int(seconds) if seconds.isdecimal() else 0
+        commit = Logged(token.decode(), parents.split(), moment, author, committer, subject)
+    if commit:
+        yield commit

@@ -1,0 +1,143 @@
+"""Questions for a vault's history file."""
+
+import sqlite3
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+from keepyard.git.log import Touched
+
+_FILE = "path, before, after, old_path"
+
+
+class Commit(NamedTuple):
+    """`author` and `subject` are the commit's own claims. From `at` on, the fields are the audit trail's."""
+
+    seq: int
+    id: str
+    parents: str
+    author: str
+    subject: str
+    files: int
+    at: int
+    """Milliseconds since 1970. With no record, the commit's own time."""
+    kind: str
+    user_id: str | None
+    user: str | None
+    token_id: str | None
+    token: str | None
+    client: str | None
+    action: str | None
+    """None if there is no record."""
+    is_tip: bool | None
+    """Whether the branch moved to it. A push or a merge has one tip, and its other commits share that one's record."""
+    base: str | None
+    """For the tip of a push or a merge, where the branch was before."""
+    undone_by: str | None
+    """The latest undo of it, which may itself have been undone. Ask `undoer`."""
+
+    @property
+    def parent(self) -> str | None:
+        return self.parents[:40] or None
+
+
+_COLUMNS = ", ".join(Commit._fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    line: int | None = None
+    user: str | None = None
+    token: str | None = None
+    """An id or a label."""
+    kind: str | None = None
+    since: int | None = None
+    until: int | None = None
+    deleted: bool = False
+    """Only commits that deleted a file which is still gone."""
+
+    def sql(self) -> str:
+        # Given a line, its few commits are the place to start, and `+` keeps SQLite from a wider index.
+        plain = "+" if self.line else ""
+        tests = {
+            "seq IN (SELECT seq FROM changes WHERE line = :line)": self.line,
+            f"{plain}user = :user": self.user,
+            f"({plain}token_id = :token OR {plain}token = :token)": self.token,
+            f"{plain}kind = :kind": self.kind,
+            f"{plain}at >= :since": self.since,
+            f"{plain}at < :until": self.until,
+        }
+        given = [test for test, value in tests.items() if value is not None]
+        return " AND ".join([*given, "seq IN (SELECT seq FROM gone)" if self.deleted else "1"])
+
+
+def commits(connection: sqlite3.Connection, wanted: Filter, below: int, limit: int | None) -> tuple[list[Commit], int]:
+    """Newest first, from below the `seq` given (0 is the start), and how many match in all."""
+    tests, values = wanted.sql(), asdict(wanted) | {"below": below or 1 << 62, "limit": limit or -1}
+    query = f"SELECT {_COLUMNS} FROM commits WHERE {tests} AND seq < :below ORDER BY seq DESC LIMIT :limit"
+    rows = connection.execute(query, values).fetchall()
+    counting = "SELECT max(seq) FROM commits" if wanted == Filter() else f"SELECT count(*) FROM commits WHERE {tests}"
+    return [Commit(*row) for row in rows], connection.execute(counting, values).fetchone()[0] or 0
+
+
+def starting_with(connection: sqlite3.Connection, prefix: str) -> list[Commit]:
+    """At most two of the commits whose id starts so."""
+    rows = connection.execute(f"SELECT {_COLUMNS} FROM commits WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 2", (prefix,))
+    return [Commit(*row) for row in rows]
+
+
+def undoer(connection: sqlite3.Connection, commit: Commit) -> str | None:
+    """The commit that took this one back, unless that has been taken back in turn."""
+    chain = [commit]
+    while chain[-1].undone_by and (later := starting_with(connection, chain[-1].undone_by))[0].seq > chain[-1].seq:
+        chain += later
+    return commit.undone_by if len(chain) % 2 == 0 else None
+
+
+def files_of(
+    connection: sqlite3.Connection, seq: int, wanted: Filter, offset: int = 0, limit: int | None = None
+) -> list[Touched]:
+    """What one commit changed: only the filter's line, or its deleted files, if it asks for those."""
+    tests = "path IN (SELECT path FROM gone WHERE gone.seq = changes.seq)" if wanted.deleted else "1"
+    tests += f" AND line = {wanted.line}" if wanted.line else ""
+    query = f"SELECT {_FILE} FROM changes WHERE seq = ? AND {tests} ORDER BY path LIMIT ? OFFSET ?"
+    return [Touched(*row) for row in connection.execute(query, (seq, limit or -1, offset))]
+
+
+def line_of(connection: sqlite3.Connection, path: str, seq: int = 1 << 62) -> int | None:
+    """The line of the last file to have had this path, as of a commit."""
+    query = "SELECT line FROM changes WHERE path = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
+    row = connection.execute(query, (path, seq)).fetchone()
+    return row[0] if row else None
+
+
+def last_change(connection: sqlite3.Connection, line: int, seq: int = 1 << 62) -> Touched | None:
+    """The latest change in a line, as of a commit."""
+    query = f"SELECT {_FILE} FROM changes WHERE line = ? AND seq <= ? ORDER BY seq DESC, after IS NULL LIMIT 1"
+    row = connection.execute(query, (line, seq)).fetchone()
+    return Touched(*row) if row else None
+
+
+def deleted(connection: sqlite3.Connection, offset: int, limit: int | None) -> tuple[list[tuple[str, Commit]], int]:
+    """The files that are gone, latest first, each with the commit that deleted it."""
+    query = f"SELECT path, {_COLUMNS} FROM gone JOIN commits USING (seq) ORDER BY seq DESC, path LIMIT ? OFFSET ?"
+    rows = connection.execute(query, (limit or -1, offset)).fetchall()
+    return [(row[0], Commit(*row[1:])) for row in rows], connection.execute("SELECT count(*) FROM gone").fetchone()[0]
+
+
+def last_blob(connection: sqlite3.Connection, path: str) -> str | None:
+    """What a deleted file last held."""
+    row = connection.execute("SELECT blob FROM gone WHERE path = ?", (path,)).fetchone()
+    return row[0] if row else None
+
+
+def tokens_called(connection: sqlite3.Connection, name: str) -> list[tuple[str, str]]:
+    """The id and user of each token that has written under this id or label."""
+    query = "SELECT DISTINCT token_id, user FROM commits WHERE token_id = ?1 OR token = ?1 ORDER BY 2, 1"
+    found = connection.execute(query, (name,)).fetchall()
+    return [row for row in found if row[0] == name] or found
+
+
+def landings(connection: sqlite3.Connection, wanted: Filter) -> list[tuple[Commit, Commit]]:
+    """Each recorded move of the branch that matches, newest first, as the commits before and after."""
+    tips = [commit for commit in commits(connection, wanted, 0, None)[0] if commit.is_tip]
+    return [(base, tip) for tip in tips for base in starting_with(connection, tip.base or tip.parent or "none")]

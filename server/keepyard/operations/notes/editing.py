@@ -1,0 +1,125 @@
+"""Changing part of a note. The edit is applied under the vault's lock, so simultaneous ones all land."""
+
+import json
+import re
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from keepyard.errors import Invalid, quoted
+from keepyard.formats import edits
+from keepyard.formats.frontmatter import read_frontmatter
+from keepyard.formats.properties import remove_property, set_property
+from keepyard.formats.safe_yaml import YamlLimits, load
+from keepyard.formats.text import Decoded, content_hash, revised
+from keepyard.operations.notes.text_files import as_text, missing, text_path
+from keepyard.operations.notes.writing import Written, saved_warning
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import Arguments, BaseHash, InVault
+from keepyard.paths import is_task
+from keepyard.vault import rules
+from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.handle import Vault
+
+Op = Literal["append", "prepend", "replace", "replace_section", "set_property", "remove_property"]
+
+_TAKES: dict[Op, tuple[set[str], set[str]]] = {
+    "append": ({"text"}, {"heading"}),
+    "prepend": ({"text"}, {"heading"}),
+    "replace": ({"find", "text"}, set()),
+    "replace_section": ({"heading", "text"}, set()),
+    "set_property": ({"key", "value"}, set()),
+    "remove_property": ({"key"}, set()),
+}
+"""What each op needs, and what else it accepts."""
+_SUMMARIES = {"append": "append to", "prepend": "prepend to"}
+
+
+class Edit(Arguments):
+    path: str
+    op: Op
+    text: str | None = None
+    find: str | None = None
+    heading: str | None = None
+    key: str | None = Field(None, max_length=1000)
+    value: str | bool | int | float | list[Any] | dict[str, Any] | None = None
+    base_hash: BaseHash = None
+
+    @model_validator(mode="after")
+    def _fits_its_op(self) -> Self:
+        needs, accepts = _TAKES[self.op]
+        # Some clients fill in every field, so an empty one counts only where emptiness means something.
+        given = {name for name in ("text", "find", "heading", "key", "value") if getattr(self, name) not in (None, "")}
+        given |= {"text"} if self.text == "" and self.op.startswith("replace") else set()
+        given |= {"value"} & needs & self.model_fields_set
+        if absent := needs - given:
+            raise ValueError(f"op {self.op} needs {' and '.join(sorted(absent))}")
+        if extra := given - needs - accepts:
+            raise ValueError(f"op {self.op} does not take {' or '.join(sorted(extra))}")
+        return self
+
+
+class EditNote(Edit, InVault):
+    pass
+
+
+@operation(
+    Effect.CHANGE,
+    "Change part of a note. append/prepend: add text, under a heading if given. replace: swap the one exact "
+    "occurrence of find for text. replace_section: put text under heading. set_property/remove_property: one "
+    "frontmatter key. Overwriting a section or a property's value needs baseHash; the rest do not.",
+    "core",
+)
+def edit_note(context: Context, vault: Vault, arguments: EditNote) -> Written:
+    path = text_path(vault, arguments.path)
+    vault.access.require_write([path])
+    with vault.writing() as writing:
+        current = writing.read(path)
+        if current is None:
+            raise missing(vault, path)
+        if arguments.base_hash not in (None, current.hash):
+            remedy = "Read it again, and pass its hash."
+            raise writing.conflict(path, current, "it has changed since that baseHash was read.", remedy)
+        text, overwrites = edited(vault, as_text(vault, current).text, arguments)
+        if overwrites and arguments.base_hash is None:
+            raise writing.conflict(path, current, *NEEDS_HASH)
+        content = revised(current.content, text)
+        summary = f"{_SUMMARIES.get(arguments.op, 'edit')} {path}"
+        change = Change(path, current.hash, content)
+        landed = writing.commit(ChangeSet((change,), "edit_note", summary, {"op": arguments.op}))
+    warning = saved_warning(vault, path, Decoded(text))
+    return Written(hash=content_hash(content), commit=landed.commit, warning=warning)
+
+
+NEEDS_HASH = "this would overwrite text that you did not quote.", "Read the note, and pass its hash as baseHash."
+
+
+def edited(vault: Vault, note: str, edit: Edit) -> tuple[str, bool]:
+    """The note's new text, and whether that loses any which the caller did not quote."""
+    settings, text, heading, key = vault.store.settings, edit.text or "", edit.heading or None, edit.key or ""
+    rules.check_size(settings, edit.path, len(text))
+    if edit.op == "replace":
+        return edits.replace(note, edit.find or "", text), False
+    if is_task(edit.path) and not vault.store.is_memory_store:
+        raise Invalid(f"{quoted(edit.path)} is a task, which has no lines or properties to edit.", "Use write_task.")
+    if edit.op in ("append", "prepend"):
+        return (edits.append if edit.op == "append" else edits.prepend)(note, text, heading), False
+    if edit.op == "replace_section":
+        result = edits.replace_section(note, heading or "", text)
+        return result, result != note
+    limits = YamlLimits.of(settings)
+    if edit.op == "remove_property":
+        result = remove_property(note, key, limits)
+        return result, result != note
+    _check_value(edit.value, limits)
+    result = set_property(note, key, edit.value, limits)
+    return result, result != note and bool(read_frontmatter(note, limits).properties.get(key))
+
+
+def _check_value(value: Any, limits: YamlLimits) -> None:
+    """JSON is YAML, so the limits can be applied before the slow writer sees the value."""
+    try:
+        load(re.sub(r"[^ -~]", "x", json.dumps(value, ensure_ascii=False, allow_nan=False)), limits)
+    except (ValueError, RecursionError):
+        raise Invalid("The value nests too deeply, or holds a number that is not finite.", "Simplify it.") from None

@@ -1,0 +1,107 @@
+"""Moving a file or a folder, with every link kept."""
+
+from pydantic import Field
+
+from keepyard.errors import Conflict, Invalid, NotFound, quoted
+from keepyard.formats.text import content_hash
+from keepyard.index import inventory
+from keepyard.operations.notes.draft import Draft
+from keepyard.operations.notes.relinking import keep_links
+from keepyard.operations.notes.text_files import missing
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import BaseHash, InVault, Result
+from keepyard.paths import is_note, name_of, vault_folder, vault_path
+from keepyard.vault.gate import Writing
+from keepyard.vault.handle import Vault
+
+
+class MoveNote(InVault):
+    path: str
+    to: str
+    base_hash: BaseHash = None
+
+
+class Moved(Result):
+    path: str
+    hash: str
+    commit: str
+    updated: list[str] = Field(description="The notes whose links were rewritten.")
+
+
+class MoveFolder(InVault):
+    path: str
+    to: str = Field(description="The folder's new path. If it exists, the two are merged. Empty is the vault's root.")
+
+
+class MovedFolder(Result):
+    commit: str
+    moved: int = Field(description="How many files.")
+    updated: list[str] = Field(description="The notes whose links were rewritten.")
+
+
+@operation(
+    Effect.CHANGE,
+    "Move or rename a note to the path `to`, rewriting every link to it in the same commit. "
+    "Read it first: baseHash is required.",
+    "core",
+)
+def move_note(context: Context, vault: Vault, arguments: MoveNote) -> Moved:
+    path, to = vault_path(arguments.path), destination(arguments.path, arguments.to)
+    vault.access.require_write([path, to])
+    vault.index.refresh()
+    with vault.writing() as writing:
+        draft = Draft(writing.read)
+        if draft.get(path) is None:
+            raise missing(vault, path)
+        require_hash(writing, draft, path, arguments.base_hash)
+        move(draft, path, to)
+        updated = keep_links(vault, draft)
+        landed = writing.commit(draft.changeset("move_note", f"move {path} to {to}"))
+    return Moved(path=to, hash=content_hash(draft.get(to) or b""), commit=landed.commit, updated=updated)
+
+
+@operation(Effect.CHANGE, "Move or rename a folder and every file in it, rewriting links, as one commit.")
+def move_folder(context: Context, vault: Vault, arguments: MoveFolder) -> MovedFolder:
+    folder, to = vault_folder(arguments.path), vault_folder(arguments.to)
+    if not folder or f"{to}/".startswith(f"{folder}/"):
+        raise Invalid("A folder cannot move into itself.", "Give a path that is outside it.")
+    vault.index.refresh()
+    with vault.writing() as writing:
+        draft = Draft(writing.read)
+        listed = [path for path, _ in vault.index.ask(inventory.files, folder, True, "", None)[0]]
+        moves = {path: (to + path[len(folder) :]).lstrip("/") for path in listed if path.startswith(f"{folder}/")}
+        if not moves:
+            raise NotFound(f"There is no folder {quoted(folder)}.", "List the vault's files to find its path.")
+        vault.access.require_write([*moves, *moves.values()])
+        # When a folder moves up, a file may be taking the place of one that is higher and so has left already.
+        for path in sorted(moves, key=len):
+            if draft.get(path) is not None:
+                move(draft, path, moves[path])
+        updated = keep_links(vault, draft)
+        landed = writing.commit(draft.changeset("move_folder", f"move {folder}/ to {to}/"))
+    return MovedFolder(commit=landed.commit, moved=len(draft.origins), updated=updated)
+
+
+def destination(path: str, to: str) -> str:
+    """`to`, checked. One that ends with a slash is a folder to move into."""
+    target = vault_path((to + name_of(path)).removeprefix("/" * (to == "/")) if to.endswith("/") else to)
+    if is_note(path) and not is_note(target):
+        raise Invalid(f"{quoted(target)} is not a note's path.", f"Use {quoted(f'{target}.md', 1024)}.")
+    return target
+
+
+def move(draft: Draft, path: str, to: str) -> None:
+    if to != path and draft.get(to) is not None:
+        raise Conflict(f"There is already a file at {quoted(to)}.", "Choose another path, or delete that file first.")
+    draft.move(path, to)
+
+
+def require_hash(writing: Writing, draft: Draft, path: str, given: str | None, *, needed: bool = True) -> None:
+    """Check `given` against the file as it was before the draft, or as the draft has left it."""
+    file, content = draft.original(draft.origins.get(path, path)), draft.get(path)
+    if given is None and (not needed or content is None or file is None):
+        return
+    if content is None or given not in (content_hash(content), file and file.hash):
+        problem = "it has changed since that baseHash was read." if given else "it exists, and no baseHash was given."
+        raise writing.conflict(path, file, problem, "Read it, and pass its hash as baseHash.")

@@ -1,0 +1,118 @@
+from datetime import UTC, datetime
+
+from support.programs import git
+
+
+def append(client, path, text):
+    return client("edit_note", path=path, op="append", text=text)["commit"]
+
+
+def act(client, operation, path, **arguments):
+    return client(operation, path=path, baseHash=client("read_note", path=path)["hash"], **arguments)["commit"]
+
+
+def test_undo_keeps_later_edits_even_on_the_next_line_and_after_a_rename(agent, person):
+    person.put("log.md", "\ufeff# Log\r\n")
+    commit = append(agent, "log.md", "agent")
+    append(person, "log.md", "person")
+    act(person, "move_note", "log.md", to="old/log.md")
+    undone = agent("undo", commit=commit)
+    assert agent.text("old/log.md") == "\ufeff# Log\r\nperson\r\n"
+    assert agent("undo", commit=commit) == undone | {"changed": False, "files": []}
+    agent("undo", commit=undone["commit"])
+    assert agent.text("old/log.md") == "\ufeff# Log\r\nagent\r\nperson\r\n"
+
+
+def test_a_conflicting_undo_changes_nothing(yard, agent):
+    writes = [{"op": "write", "path": path, "content": "agent\n"} for path in ("a.md", "b.md")]
+    commit = agent("apply_batch", changes=writes)["commit"]
+    (yard.checkout() / "b.md").write_text("agent\nand a person, on disk\n")
+    refusal = agent.refused("undo", commit=commit)
+    assert (refusal["code"], [clash["path"] for clash in refusal["conflicts"]]) == (409, ["b.md"])
+    assert (agent.text("a.md"), agent.text("b.md")) == ("agent\n", "agent\nand a person, on disk\n")
+
+
+def test_an_agent_undoes_only_its_own_users_agents(yard, agent, person, colleague):
+    commits = [
+        each.put(f"{number}.md", "x")["commit"] for number, each in enumerate([person, colleague(), yard.agent()])
+    ]
+    assert [agent.refused("undo", commit=commit)["code"] for commit in commits[:2]] == [403, 403]
+    assert yard.agent(folders=["drafts"]).refused("undo", commit=commits[2])["code"] == 403
+    agent("undo", commit=commits[2])
+    person("undo", commit=commits[1])
+    assert agent.items("list_notes") == ["0.md"]
+
+
+def test_undoing_a_move_takes_later_edits_and_later_links_back_with_it(agent, person):
+    person.put("Old.md", "text\n")
+    person.put("index.md", "[[Old]]\n")
+    commit = act(agent, "move_note", "Old.md", to="x/New.md")
+    append(person, "x/New.md", "later")
+    person.put("fresh.md", "[[New|it]]\n")
+    agent("undo", commit=commit)
+    texts = {path: agent.text(path) for path in agent.items("list_notes")}
+    assert texts == {"Old.md": "text\nlater\n", "index.md": "[[Old]]\n", "fresh.md": "[[Old|it]]\n"}
+    assert len(agent.items("history", path="Old.md")) == 4
+
+
+def test_undoing_a_deletion_never_overwrites_a_new_note(agent, person):
+    person.put("a.md", "first")
+    commit = act(agent, "delete_note", "a.md")
+    created = person.put("a.md", "second")["commit"]
+    assert agent.refused("undo", commit=commit)["code"] == 409
+    person("undo", commit=created)
+    agent("undo", commit=commit)
+    assert agent.text("a.md") == "first"
+
+
+def test_all_that_a_token_did_in_a_period_is_previewed_then_undone(yard, person):
+    rogue, other = yard.agent(label="rogue"), yard.agent(label="other")
+    yard.clock = lambda: datetime(2020, 1, 1, tzinfo=UTC)
+    for path in ("log.md", "moved.md", "deleted.md"):
+        person.put(path, f"{path}\n")
+    append(rogue, "log.md", "good")
+    yard.clock = lambda: datetime(2020, 1, 2, tzinfo=UTC)
+    for client, text in ((rogue, "bad 1"), (person, "person"), (rogue, "bad 2"), (rogue, "bad 3"), (other, "other")):
+        append(client, "log.md", text)
+    rogue.put("junk.md", "1")
+    rogue.put("junk.md", "2")
+    act(rogue, "move_note", "moved.md", to="x/moved.md")
+    act(rogue, "delete_note", "deleted.md")
+    http, url = yard.serve().http(person), "/api/v1/vaults/alice/personal/tokens/rogue/undo"
+    head = git(yard.checkout(), "rev-parse", "HEAD")
+    preview = http.get(url, params={"since": "2020-01-02"}).json()
+    assert (len(preview["commits"]), preview["conflicts"]) == (7, [])
+    changes = {file["path"]: file["change"] for file in preview["files"]}
+    assert changes == {"deleted.md": "added", "junk.md": "deleted", "log.md": "changed", "moved.md": "moved"}
+    assert git(yard.checkout(), "rev-parse", "HEAD") == head
+    assert http.post(url, json={"plan": preview["plan"]}).status_code == 409
+    assert http.post(url, json={"since": "2020-01-02", "plan": preview["plan"]}).json()["changed"]
+    assert git(yard.checkout(), "rev-parse", "HEAD^") == head
+    assert person.items("list_notes") == ["deleted.md", "log.md", "moved.md"]
+    assert person.text("log.md") == "log.md\ngood\nperson\nother\n"
+    assert http.post(url, json={"since": "2020-01-02"}).json()["changed"] is False
+
+
+def test_a_tokens_conflicts_stop_the_undo_unless_they_are_skipped(yard, person, colleague):
+    rogue = yard.agent(label="rogue")
+    rogue.put("adopted.md", "draft\n")
+    rogue.put("junk.md", "junk\n")
+    person.put("adopted.md", "a person's rewrite\n")
+    assert colleague().refused("undo_token", token="rogue")["code"] == 403
+    assert person.refused("undo_token", token="rogue")["code"] == 409
+    assert len(person.items("list_notes")) == 2
+    skipped = person("undo_token", token="rogue", skipConflicts=True)["skipped"]
+    assert [clash["path"] for clash in skipped] == person.items("list_notes") == ["adopted.md"]
+    colleague(label="rogue").put("b.md", "x")
+    assert "2 tokens have the label" in person.refused("undo_token", token="rogue")["error"]
+
+
+def test_undoing_a_token_does_not_bring_back_what_it_undid_itself(yard, person):
+    rogue = yard.agent(label="rogue")
+    person.put("log.md", "log\n")
+    commit = append(rogue, "log.md", "slip")
+    undone = rogue("undo", commit=commit)["commit"]
+    assert person("get_commit", commit=commit)["undoneBy"] == undone
+    append(rogue, "log.md", "bad")
+    person("undo_token", token="rogue")
+    assert person.text("log.md") == "log\n"
