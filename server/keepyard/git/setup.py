@@ -86,7 +86,16 @@ def _configure(root: Path) -> None:
     info.mkdir(exist_ok=True)
     # This outranks any .gitattributes, so the checkout always has the bytes of the commit.
     (info / "attributes").write_text("* -text -eol -ident -filter -working-tree-encoding\n")
-    (info / "exclude").write_text("".join(f"{pattern}\n" for pattern in IGNORED + _EDITOR_FILES))
+    exclude_device_files(root / ".git")
+
+
+def exclude_device_files(git_dir: Path) -> None:
+    """Have this one checkout ignore what editors and Obsidian keep for themselves."""
+    file = git_dir / "info" / "exclude"
+    present = file.read_bytes().splitlines() if file.exists() else []
+    if absent := [pattern.encode() for pattern in IGNORED + _EDITOR_FILES if pattern.encode() not in present]:
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(b"".join(line + b"\n" for line in present + absent))
 
 
 def check_out(root: Path) -> None:

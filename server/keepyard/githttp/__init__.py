@@ -1,1 +1,1 @@
-"""Git over HTTP. Each module lists its Litestar `HANDLERS`."""
+"""Git's smart HTTP protocol, at `/git/{owner}/{name}.git`."""

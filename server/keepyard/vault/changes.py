@@ -8,7 +8,7 @@ from keepyard.db.audit import Event
 from keepyard.formats.text import content_hash
 from keepyard.git.loose import object_id
 from keepyard.git.repository import Repository
-from keepyard.git.trees import Delta
+from keepyard.git.trees import EXECUTABLE, Delta
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,8 @@ class Change:
     """The SHA-256 of the bytes that the caller saw there. None means that the file must not exist."""
     content: bytes | None
     """None deletes the file."""
+    executable: bool = False
+    """For a new file. One that exists keeps its mode."""
 
     @property
     def size(self) -> int | None:
@@ -38,7 +40,9 @@ class StoredChange(Change):
     _repository: Repository
 
     def __init__(self, repository: Repository, delta: Delta) -> None:
-        for name, value in (("path", delta.path), ("_delta", delta), ("_repository", repository)):
+        executable = bool(delta.after and delta.after.mode == EXECUTABLE)
+        fields = {"path": delta.path, "executable": executable, "_delta": delta, "_repository": repository}
+        for name, value in fields.items():
             object.__setattr__(self, name, value)
 
     @property

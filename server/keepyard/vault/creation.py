@@ -12,6 +12,7 @@ from keepyard.git import setup
 from keepyard.git.repository import Authorship, Repository
 from keepyard.git.staging import survey
 from keepyard.paths import is_unicode
+from keepyard.vault.watching import fingerprint
 
 Progress = Callable[[str, int, int | None], None]
 """Told a step's name, how much of it is done, and how much there is."""
@@ -70,6 +71,7 @@ def build(root: Path, plan: Plan) -> Built:
     survey(repository, built.head, state)
     for mark in ("known", "surveyed"):
         (state / f"{mark}.mark").write_text(built.head)
+    (state / "swept.mark").write_text(fingerprint(root))
     _sync(root)
     return built
 

@@ -10,7 +10,7 @@ from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Invalid, TooLarge, quoted, size_text
 from keepyard.formats.text import content_hash
 from keepyard.git.loose import object_id
-from keepyard.git.trees import FILE, Delta, Entry
+from keepyard.git.trees import EXECUTABLE, FILE, Delta, Entry
 from keepyard.logs import log_failure
 from keepyard.paths import fold, vault_path
 from keepyard.vault import hooks, landing, provenance, rules
@@ -137,6 +137,8 @@ class Writing:
 
     def _check_places(self, head: str | None, changes: tuple[Change, ...]) -> None:
         store = self.store
+        if filtered := next((change.path for change in changes if store.repository.is_filtered(change.path)), None):
+            raise Conflict(f"{quoted(filtered)} is kept by a git filter, such as git-lfs.", "Change it with git.")
         removed = {change.path for change in changes if change.content is None}
         portable = self.access.record.kind == "notes"
         names = rules.NewNames(store.repository, head, store.settings, removed, portable=portable)
@@ -164,14 +166,16 @@ class Writing:
         before = repository.entry(head, change.path) if change.expected else None
         if change.content is None:
             return Delta(change.path, before, None)
-        return Delta(change.path, before, Entry(before.mode if before else FILE, object_id(b"blob", change.content)))
+        mode = before.mode if before else EXECUTABLE if change.executable else FILE
+        return Delta(change.path, before, Entry(mode, object_id(b"blob", change.content)))
 
 
 def check_form(store: Store, access: Access, changeset: ChangeSet) -> None:
     """The checks that need no lock: who may touch these paths, and how large the content is."""
     paths = [change.path for change in changeset.changes]
     if access.record.kind == "notes":
-        paths = [vault_path(path) for path in paths]
+        # The memory tool keeps git's merge rules there. No operation takes this path from a caller.
+        paths = [path if fold(path) == "memory/.gitattributes" else vault_path(path) for path in paths]
     access.require_write(paths)
     if len(set(paths)) < len(paths):
         raise Invalid("One path is changed twice.", "Give each path once, with its final content.")

@@ -1,5 +1,6 @@
 """The open parts of one vault, and the pool that keeps recently used vaults open."""
 
+import os
 import threading
 import time
 from collections import OrderedDict
@@ -41,19 +42,34 @@ class Store:
         self.lock = VaultLock(self.state, settings.max_lock_waiters)
         self.index = IndexFile(self.repository, settings.cache_folder / "index" / f"{vault_id}.db", settings)
         self.used = time.monotonic()
+        self.absent_since: dict[str, float] = {}
+        """When each file whose deletion on disk is not committed yet was first missed."""
 
     @staticmethod
     def has_unfinished_write(root: Path) -> bool:
         """Answers without opening the vault."""
-        journal = root / ".git" / "keepyard" / "journal"
-        return journal.exists() and journal.stat().st_size > 0
+        try:
+            return os.stat(f"{root}/.git/keepyard/journal").st_size > 0
+        except FileNotFoundError:
+            return False
 
     def mark(self, name: str) -> str | None:
         """A remembered commit. Losing one costs some checking and nothing else, so marks are not synced."""
+        return self.mark_at(self.repository.root, name)
+
+    @staticmethod
+    def mark_at(root: Path, name: str) -> str | None:
+        """Answers without opening the vault."""
         try:
-            return (self.state / f"{name}.mark").read_text(errors="replace") or None
+            with open(f"{root}/.git/keepyard/{name}.mark", "rb", buffering=0) as file:
+                return file.read().decode(errors="replace") or None
         except FileNotFoundError:
             return None
+
+    def scratch(self) -> Path:
+        """For large temporary files, on the repository's own file system. No backup carries them."""
+        (self.state / "tmp").mkdir(exist_ok=True)
+        return self.state / "tmp"
 
     def set_mark(self, name: str, commit: str | None) -> None:
         file = self.state / f"{name}.mark"

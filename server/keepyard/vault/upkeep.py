@@ -1,12 +1,19 @@
 """Work that keeps a vault in order between requests."""
 
+import os
+import shutil
+import threading
 import time
+from contextlib import suppress
 
+from keepyard.durable import file_lock
+from keepyard.git import packing
 from keepyard.git.staging import survey
 from keepyard.vault import landing
 from keepyard.vault.store import Store
 
 SETTLE_SECONDS = 1.0
+_LEFTOVER_SECONDS = 3600
 
 
 def is_behind(store: Store) -> bool:
@@ -22,10 +29,15 @@ def tidy(store: Store, settle: float = SETTLE_SECONDS) -> bool:
     head = store.repository.head()
     differing = survey(store.repository, head, store.state)
     store.set_mark("surveyed", head)
+    now, earlier = time.time(), store.absent_since
+    store.absent_since = {
+        path: earlier.get(path, now) for path in differing if not os.path.lexists(store.checkout.root / path)
+    }
     if not differing:
         return True
-    ages = [_age(store, path) for path in differing]
-    # An editor may save by deleting and then writing, so a deletion waits for its folder to be quiet.
+    # An editor may save by deleting and then writing, so a deletion waits until its folder is quiet or it has lasted.
+    lasting = earlier.keys() & store.absent_since.keys()
+    ages = [max(_age(store, path), now - earlier[path]) if path in lasting else _age(store, path) for path in differing]
     settled = [path for path, age in zip(differing, ages, strict=True) if not 0 <= age < settle]
     if settled:
         with landing.locked(store):
@@ -35,6 +47,26 @@ def tidy(store: Store, settle: float = SETTLE_SECONDS) -> bool:
             store.set_mark("surveyed", committed)
             store.index.refresh()
     return len(settled) == len(differing)
+
+
+def repack(store: Store, stop: threading.Event, patience: int = 1) -> bool:
+    """Repack if that would save enough, and say whether it did. Raises TimeoutError if someone else is at it."""
+    git_dir = store.repository.git_dir
+    for leftover in (store.state / "tmp").glob("push-*"):
+        with suppress(FileNotFoundError):
+            if time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
+                shutil.rmtree(leftover)
+    with file_lock(store.state / "repack.flock", 0):
+        if wasteful := packing.usage(git_dir).is_wasteful(patience):
+            packing.repack(store.repository.root, git_dir, stop)
+    return wasteful
+
+
+def packs_stamp(store: Store) -> int:
+    """Changes when a pack comes or goes. An open repository holds on to a deleted pack until it is reopened."""
+    with suppress(FileNotFoundError):
+        return hash(frozenset(os.listdir(store.repository.git_dir / "objects" / "pack")))
+    return 0
 
 
 def _age(store: Store, path: str) -> float:

@@ -1,52 +1,180 @@
-"""Finishes interrupted writes, and refreshes git's index once a vault's writes pause."""
+"""Commits outside edits, finishes interrupted writes, refreshes git's index and repacks, with no request needed.
+
+Each worker watches the vaults that it has open, which are a bounded number. One sweep goes round all vaults at a fixed
+share of a core, and opens any in which it finds an edit.
+"""
 
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from keepyard.db import vaults
 from keepyard.logs import log_failure
 from keepyard.operations.services import Services
 from keepyard.vault import upkeep
+from keepyard.vault.lock import VaultBusy
 from keepyard.vault.store import Store
+from keepyard.vault.watching import Watcher, fingerprint
 from keepyard.worker.job import Job
 
-_LONGEST_DELAY = 10
+_TICK_SECONDS = 0.25
+_LONGEST_DELAY = 4
+_RETRY_SECONDS = 60
+_PAUSE_SECONDS = 2
+_BUSY_PATIENCE = 16
 
 
-class _Backlog:
-    """For each vault that is behind: its commit at the last look, and since when it has been behind."""
+@dataclass(slots=True)
+class _Watched:
+    store: Store
+    whole: bool
+    """Whether the kernel reports all of its changes. If not, its branch is polled."""
+    packs: int
+    head: str | None = None
+    first: float | None = None
+    """When it was first known to need tidying."""
+    last: float = 0
 
-    def __init__(self, _: Services) -> None:
-        self.waiting: dict[str, tuple[str | None, float]] = {}
+    def touch(self) -> None:
+        self.last = time.monotonic()
+        self.first = self.first or self.last
 
 
-def after_writes(services: Services, stop: threading.Event) -> None:
-    backlog = services.part(_Backlog)
-    before, backlog.waiting = backlog.waiting, {}
-    for store in services.stores.in_use():
+class _Watching:
+    def __init__(self, services: Services) -> None:
+        self.watcher = Watcher(services.settings.watched_folders)
+        self.vaults: dict[str, _Watched] = {}
+        self.releases: list[Callable[[], object]] = []
+
+    def close(self) -> None:
+        self.watcher.close()
+
+
+@dataclass(slots=True)
+class _Requests:
+    """What the jobs of one process ask of each other."""
+
+    services: Services
+    tidy: set[str] = field(default_factory=set)
+    repack: dict[str, float] = field(default_factory=dict)
+    """Vaults that may need it, each with when it last changed."""
+    failed: dict[str, float] = field(default_factory=dict)
+
+    def is_resting(self, key: str) -> bool:
+        """A vault that is broken is not tried, and logged, several times a second."""
+        if key in self.failed and time.monotonic() - self.failed[key] > _RETRY_SECONDS:
+            self.failed.pop(key, None)
+        return key in self.failed
+
+
+def watch(services: Services, stop: threading.Event) -> None:
+    watching, requests = services.part(_Watching), services.part(_Requests)
+    changed = watching.watcher.changed(_TICK_SECONDS)
+    while watching.releases:
+        watching.releases.pop()()
+    while requests.tidy:
+        changed.add(requests.tidy.pop())
+    stores = {store.id: store for store in services.stores.in_use()}
+    for vault_id in [key for key, watched in watching.vaults.items() if stores.get(key) is not watched.store]:
+        watching.watcher.remove(vault_id)
+        del watching.vaults[vault_id]
+    for store in stores.values():
+        if stop.is_set() or requests.is_resting(store.id):
+            continue
         try:
-            if not upkeep.is_behind(store):
-                continue
-            head = store.repository.head()
-            earlier, since = before.get(store.id, ("", time.monotonic()))
-            if head == earlier or time.monotonic() - since > _LONGEST_DELAY:
-                upkeep.tidy(store)
-            else:
-                backlog.waiting[store.id] = head, since
+            _attend(watching, requests, store, store.id in changed)
+        except VaultBusy:
+            continue
         except Exception as error:
             log_failure("a vault could not be tidied", error, vault=store.id)
-            services.stores.forget(store.id)
+            requests.failed[store.id] = time.monotonic()
 
 
-def after_crashes(services: Services, stop: threading.Event) -> None:
-    """A worker that died may have left a write in a vault that no one has opened since."""
+def _attend(watching: _Watching, requests: _Requests, store: Store, changed: bool) -> None:
+    repository = store.repository
+    if (watched := watching.vaults.get(store.id)) is None:
+        whole = watching.watcher.add(store.id, repository.root, repository.git_dir)
+        watched = watching.vaults[store.id] = _Watched(store, whole, packs=0)
+        changed = changed or upkeep.is_behind(store) or store.mark("swept") != fingerprint(repository.root)
+    elif not watched.whole and repository.head() != watched.head:
+        watched.head, changed = repository.head(), True
+    if changed:
+        watched.touch()
+    if (changed or not watched.whole) and (packs := upkeep.packs_stamp(store)) != watched.packs:
+        watched.packs = packs
+        watching.releases.append(repository.reopen())
+    now = time.monotonic()
+    if watched.first and (now - watched.last >= upkeep.SETTLE_SECONDS or now - watched.first >= _LONGEST_DELAY):
+        settled = upkeep.tidy(store)
+        requests.repack[store.id] = watched.last
+        watched.first = None
+        if not settled:
+            watched.touch()
+
+
+def sweep(services: Services, stop: threading.Event) -> None:
+    requests, share = services.part(_Requests), services.settings.sweep_share
+    started = time.thread_time()
     with services.database.read() as connection:
-        records = vaults.every(connection)
-    for record in records:
+        identifiers = [record.id for record in vaults.every(connection)]
+    for vault_id in identifiers:
+        try:
+            if not requests.is_resting(vault_id):
+                with suppress(VaultBusy):
+                    _look(services, requests, vault_id)
+        except Exception as error:
+            log_failure("a vault could not be tidied", error, vault=vault_id)
+            requests.failed[vault_id] = time.monotonic()
+        rest = (time.thread_time() - started) * (1 / share - 1)
+        if rest > _TICK_SECONDS or vault_id == identifiers[-1]:
+            stop.wait(min(rest, _RETRY_SECONDS))
+            started = time.thread_time()
         if stop.is_set():
             return
-        if Store.has_unfinished_write(services.stores.root(record.id)):
-            services.stores.get(record.id)
 
 
-JOBS = [Job("after-writes", after_writes, 0.4, everywhere=True), Job("after-crashes", after_crashes, 30)]
+def _look(services: Services, requests: _Requests, vault_id: str) -> None:
+    root = services.stores.root(vault_id)
+    # A worker that died may have left a write in a vault that no one has opened since.
+    if (seen := fingerprint(root)) == Store.mark_at(root, "swept") and not Store.has_unfinished_write(root):
+        return
+    store = services.stores.open_aside(vault_id)
+    try:
+        before = store.repository.head()
+        if settled := upkeep.tidy(store):
+            store.set_mark("swept", seen)
+        if not settled or store.repository.head() != before:
+            # Someone is at work in this checkout, so their next edit should be noticed at once.
+            services.stores.get(vault_id)
+            requests.tidy.add(vault_id)
+        requests.repack.setdefault(vault_id, time.monotonic())
+    finally:
+        store.index.close()
+
+
+def repack(services: Services, stop: threading.Event) -> None:
+    requests = services.part(_Requests)
+    for vault_id, changed in list(requests.repack.items()):
+        if stop.is_set() or requests.is_resting(f"repack {vault_id}"):
+            continue
+        paused = time.monotonic() - changed > _LONGEST_DELAY + _PAUSE_SECONDS
+        try:
+            if paused:
+                del requests.repack[vault_id]
+            if services.stores.root(vault_id).exists():
+                upkeep.repack(services.stores.open_aside(vault_id), stop, 1 if paused else _BUSY_PATIENCE)
+        except TimeoutError:
+            # Another worker is repacking it, and may have started before the latest writes.
+            requests.repack.setdefault(vault_id, changed)
+        except Exception as error:
+            log_failure("a vault could not be repacked", error, vault=vault_id)
+            requests.failed[f"repack {vault_id}"] = time.monotonic()
+
+
+JOBS = [
+    Job("watch", watch, 0, everywhere=True),
+    Job("sweep", sweep, _PAUSE_SECONDS),
+    Job("repack", repack, _PAUSE_SECONDS, everywhere=True),
+]

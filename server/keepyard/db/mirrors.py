@@ -1,0 +1,78 @@
+"""Where each mirrored vault is copied to, and how that last went."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Connection,
+    ForeignKey,
+    Integer,
+    String,
+    Table,
+    Text,
+    delete,
+    insert,
+    select,
+    update,
+)
+
+from keepyard.db.schema import Moment, metadata
+from keepyard.db.vaults import vaults
+
+mirrors = Table(
+    "mirrors",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("vault_id", ForeignKey(vaults.c.id, ondelete="CASCADE"), nullable=False, unique=True),
+    Column("url", Text, nullable=False),
+    Column("credentials", Text),
+    Column("by_operator", Boolean, nullable=False),
+    Column("sent", JSON, nullable=False),
+    Column("tried_at", Moment),
+    Column("succeeded_at", Moment),
+    Column("failures", Integer, nullable=False),
+    Column("problem", Text),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Mirror:
+    id: str
+    vault_id: str
+    url: str
+    """It holds no password."""
+    credentials: str | None
+    """Encrypted."""
+    by_operator: bool
+    """Whether it was set from the server's shell, and so may be any remote that git can reach."""
+    sent: dict[str, str] = field(default_factory=dict)
+    """Each ref as the remote last accepted it."""
+    tried_at: datetime | None = None
+    succeeded_at: datetime | None = None
+    failures: int = 0
+    problem: str | None = None
+
+
+def every(connection: Connection) -> list[Mirror]:
+    return [Mirror(*row) for row in connection.execute(select(mirrors))]
+
+
+def of(connection: Connection, vault_id: str) -> Mirror | None:
+    row = connection.execute(select(mirrors).where(mirrors.c.vault_id == vault_id)).first()
+    return Mirror(*row) if row else None
+
+
+def add(connection: Connection, mirror: Mirror) -> None:
+    connection.execute(insert(mirrors), asdict(mirror))
+
+
+def save(connection: Connection, mirror: Mirror) -> None:
+    """Does nothing if the mirror has been removed or replaced meanwhile."""
+    connection.execute(update(mirrors).where(mirrors.c.id == mirror.id).values(asdict(mirror)))
+
+
+def remove(connection: Connection, vault_id: str) -> None:
+    connection.execute(delete(mirrors).where(mirrors.c.vault_id == vault_id))

@@ -1,0 +1,93 @@
+"""Holds pushed objects apart from a vault's repository, so that a refused push leaves nothing behind."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from keepyard.durable import sync_path
+from keepyard.errors import Invalid, TooLarge, expected
+from keepyard.git.command import GitFailed, run_git
+from keepyard.git.repository import Repository
+
+_SECONDS = 900
+_SMALLEST_ALLOCATION_LIMIT = 64 << 20
+
+
+@contextmanager
+def quarantine(repository: Repository, scratch: Path) -> Iterator["Quarantine"]:
+    folder = Path(tempfile.mkdtemp(prefix="push-", dir=scratch))
+    try:
+        yield Quarantine(repository, folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class Quarantine:
+    def __init__(self, repository: Repository, folder: Path) -> None:
+        self._root, self._objects = repository.root, repository.git_dir / "objects"
+        self._folder = folder
+        for name in ("pack", "info", "needed"):
+            (folder / name).mkdir()
+        (folder / "info" / "alternates").write_bytes(os.fsencode(self._objects) + b"\n")
+        self.environment = {"GIT_OBJECT_DIRECTORY": str(folder)}
+        """With this, the git program sees the vault's objects and the pushed ones."""
+
+    def receive(self, pack: IO[bytes], tips: Sequence[str], largest: int) -> None:
+        """Read and verify a pack, and keep only what `tips` need, since nothing else in it would be checked."""
+        # A few bytes of delta can stand for gigabytes.
+        limit = {"GIT_ALLOC_LIMIT": str(max(2 * largest, _SMALLEST_ALLOCATION_LIMIT))}
+        index = ("index-pack", "--stdin", "--strict", "--fix-thin", "--threads=1")
+        self._git(*index, stdin=pack, extra=limit)
+        had = run_git(self._root, "rev-parse", "--not", "--all")
+        needed = self._folder / "needed"
+        trim = ("pack-objects", "--revs", "--quiet", "--non-empty", "--delta-base-offset", "--threads=1")
+        self._git(*trim, "--window-memory=32m", str(needed / "pack"), stdin=_lines(tips) + had, extra=limit)
+        shutil.rmtree(self._folder / "pack")
+        needed.rename(self._folder / "pack")
+
+    def view(self) -> Repository:
+        """The vault's repository with the pushed objects added, for reading."""
+        repository = Repository(self._root)
+        repository.raw.odb.add_disk_alternate(str(self._folder))
+        return repository
+
+    def new_commits(self, tips: Sequence[str]) -> dict[str, list[str]]:
+        """The commits that `tips` reach and no ref does, oldest first, with their parents. Nothing may be missing."""
+        unseen = ("--stdin", "--not", "--all")
+        self._git("rev-list", "--objects", "--quiet", *unseen, stdin=_lines(tips))
+        lines = self._git("rev-list", "--topo-order", "--reverse", "--parents", *unseen, stdin=_lines(tips))
+        return {commit: parents for commit, *parents in map(str.split, lines.decode().splitlines())}
+
+    def admit(self) -> None:
+        """Move the objects into the vault, durably. A pack counts once its index is there, so that goes last."""
+        (self._objects / "pack").mkdir(exist_ok=True)
+        for file in sorted((self._folder / "pack").iterdir(), key=lambda file: file.suffix == ".idx"):
+            file.rename(self._objects / "pack" / file.name)
+        sync_path(self._objects / "pack")
+
+    def _git(self, *arguments: str, stdin: bytes | IO[bytes], extra: dict[str, str] | None = None) -> bytes:
+        try:
+            return run_git(self._root, *arguments, stdin=stdin, env=self.environment | (extra or {}), timeout=_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise TooLarge("This push takes too long to unpack.", "Push a few commits at a time.") from None
+        except GitFailed as failure:
+            if known := expected(failure):
+                raise known from None
+            if "over limit" in str(failure):
+                raise TooLarge("A pushed file is past the limit max_attachment_size.", "Leave it out.") from None
+            reason = str(failure).partition("\n")[0].removeprefix("error: ").removeprefix("fatal: ")
+            if str(self._objects.parent) in reason or ".git/" in reason:
+                raise
+            raise Invalid(
+                f"The pushed objects are damaged, incomplete or unsafe ({reason[:200]}).",
+                "Run `git fsck --strict` in your clone; if it is shallow, `git fetch --unshallow`.",
+            ) from None
+
+
+def _lines(identifiers: Sequence[str]) -> bytes:
+    return "".join(f"{identifier}\n" for identifier in identifiers).encode()

@@ -1,0 +1,175 @@
+"""Clone, fetch and push, with a token as the password."""
+
+import base64
+import io
+import os
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import IO, Any
+
+from litestar import Response, get, post
+from litestar.response import Stream
+
+from keepyard.db import audit
+from keepyard.errors import Invalid, KeepyardError, TooLarge, Unauthenticated, size_text
+from keepyard.git import refs, serving
+from keepyard.githttp import wire
+from keepyard.http.replies import error_headers
+from keepyard.http.requests import AnyRequest, bearer, in_thread, request_id, token_context
+from keepyard.logs import for_caller
+from keepyard.operations.services import Context
+from keepyard.vault import pushing
+from keepyard.vault.handle import Vault
+
+_VAULT = "/git/{owner:str}/{name:str}"
+_FETCH, _PUSH = "git-upload-pack", "git-receive-pack"
+_LARGEST_FETCH_REQUEST = 16 << 20
+_PIECE = 1 << 20
+_UNCACHED = {"cache-control": "no-store"}
+
+
+def _failure(request: AnyRequest, failure: Exception) -> Response[str]:
+    """Git shows the body of an error only if it is plain text."""
+    error = for_caller(failure, request_id(request.scope))
+    headers = error_headers(error) | ({"www-authenticate": 'Basic realm="Keepyard"'} if error.code == 401 else {})
+    return Response(f"{error}\n", status_code=error.code, media_type="text/plain", headers=headers)
+
+
+_OPTIONS: dict[str, Any] = {"status_code": 200, "exception_handlers": {Exception: _failure}}
+
+
+@get(f"{_VAULT}/info/refs", **_OPTIONS)
+async def advertise(request: AnyRequest) -> Response[bytes]:
+    service = request.query_params.get("service")
+
+    def answer() -> bytes:
+        context, vault = _open(request)
+        if service == _PUSH:
+            with _refusals_audited(context, vault):
+                pushing.require_pushable(vault)
+            return wire.service_header(_PUSH) + wire.push_advertisement(refs.listing(vault.store.repository))
+        if service != _FETCH:
+            raise Invalid("Only git's smart protocol is served here.", "Use `git clone`.")
+        if context.settings.audit_reads:
+            _audit(context, vault, "fetch")
+        header = b"" if _version(request) == 2 else wire.service_header(_FETCH)
+        return header + serving.advertisement(vault.store.repository.root, _version(request))
+
+    return Response(await in_thread(answer), media_type=f"application/x-{service}-advertisement", headers=_UNCACHED)
+
+
+@post(f"{_VAULT}/{_FETCH}", request_max_body_size=None, **_OPTIONS)
+async def fetch(request: AnyRequest) -> Stream:
+    _, vault = await in_thread(partial(_open, request))
+    body = io.BytesIO()
+    if not await _spool(request, _FETCH, body, _LARGEST_FETCH_REQUEST):
+        raise TooLarge("This fetch asks for too many things at once.", "Fetch fewer branches.")
+    pieces = serving.upload(vault.store.repository.root, _version(request), body.getvalue())
+    return Stream(pieces, media_type=f"application/x-{_FETCH}-result", headers=_UNCACHED)
+
+
+@post(f"{_VAULT}/{_PUSH}", request_max_body_size=None, **_OPTIONS)
+async def push(request: AnyRequest) -> Response[bytes]:
+    def begin() -> tuple[Context, Vault, IO[bytes]]:
+        context, vault = _open(request)
+        with _refusals_audited(context, vault):
+            pushing.require_pushable(vault)
+        return context, vault, tempfile.TemporaryFile(dir=vault.store.scratch())
+
+    context, vault, spool = await in_thread(begin)
+    with spool:
+        whole = await _spool(request, _PUSH, spool, context.settings.max_push_size)
+        report = await in_thread(partial(_take, context, vault, spool, whole))
+    return Response(report, media_type=f"application/x-{_PUSH}-result", headers=_UNCACHED)
+
+
+def _take(context: Context, vault: Vault, spool: IO[bytes], whole: bool) -> bytes:
+    size = spool.tell()
+    spool.seek(0)
+    commands = wire.read_commands(spool)
+    if not commands.updates:
+        # Git sends an empty request ahead of a large push, to find out whether its password is good.
+        return b""
+    try:
+        with _refusals_audited(context, vault), open(spool.fileno(), "rb", buffering=0, closefd=False) as pack:
+            if not whole:
+                limit = size_text(context.settings.max_push_size)
+                raise TooLarge(f"The push is larger than {limit} (max_push_size).", "Push a few commits at a time.")
+            start = pack.seek(spool.tell(), os.SEEK_SET)
+            # An upload can take long enough for its sender's role to change.
+            pushing.receive(context.vault(vault.record.full_name), commands.updates, pack if start < size else None)
+    except Exception as failure:
+        return wire.report(commands, str(for_caller(failure, context.caller.request_id)))
+    return wire.report(commands, None)
+
+
+async def _spool(request: AnyRequest, service: str, file: IO[bytes], limit: int) -> bool:
+    """Copy the body to `file`, unzipped. False if it passes `limit`: git hears no answer until it has sent it all."""
+    if request.content_type[0] != f"application/x-{service}-request":
+        raise Invalid("This is not a request in git's protocol.", "Use git.")
+    zipped = request.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip")
+    inflater = zlib.decompressobj(16 + zlib.MAX_WBITS)
+
+    def write(data: bytes) -> None:
+        while data and file.tell() <= limit:
+            file.write(inflater.decompress(data, _PIECE) if zipped else data)
+            data = inflater.unconsumed_tail
+
+    pending, more = bytearray(), True
+    while more:
+        message = await request.receive()
+        if message["type"] != "http.request":
+            raise Invalid("The connection closed before the whole request had arrived.", "Send it again.")
+        pending += message.get("body", b"")
+        more = message.get("more_body", False)
+        if len(pending) >= _PIECE or not more:
+            try:
+                await in_thread(partial(write, bytes(pending)))
+            except zlib.error:
+                raise Invalid("The request says that it is gzipped, and is not.", "Send it again.") from None
+            pending.clear()
+    return file.tell() <= limit
+
+
+def _open(request: AnyRequest) -> tuple[Context, Vault]:
+    secret = bearer(request.scope) or _password(request.headers.get("authorization", ""))
+    if not secret:
+        raise Unauthenticated("This needs a token.", "Give any user name, and a Keepyard token as the password.")
+    context = token_context(request.scope, "git", secret, request.headers.get("user-agent"))
+    owner, name = request.path_params["owner"], request.path_params["name"].removesuffix(".git")
+    return context, context.vault(f"{owner}/{name}")
+
+
+def _password(authorization: str) -> str | None:
+    """Some clients have only one field for a token, and send it as the user's name."""
+    scheme, _, encoded = authorization.strip().partition(" ")
+    with suppress(ValueError):
+        if scheme.lower() == "basic":
+            user, _, password = base64.b64decode(encoded).decode().partition(":")
+            return (password or user).strip()
+    return None
+
+
+def _version(request: AnyRequest) -> int:
+    return 2 if "version=2" in request.headers.get("git-protocol", "").split(":") else 0
+
+
+@contextmanager
+def _refusals_audited(context: Context, vault: Vault) -> Iterator[None]:
+    try:
+        yield
+    except KeepyardError as error:
+        _audit(context, vault, "push", "refused", code=error.code)
+        raise
+
+
+def _audit(context: Context, vault: Vault, action: str, outcome: str = "ok", **detail: Any) -> None:
+    event = context.caller.event(context.now(), action, vault.record.id, outcome=outcome, detail=detail)
+    with context.database.write() as connection:
+        audit.add(connection, event)
+
+
+HANDLERS = [advertise, fetch, push]

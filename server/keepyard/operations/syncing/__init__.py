@@ -1,0 +1,1 @@
+"""Branches, mirrors, and serving a plain folder."""

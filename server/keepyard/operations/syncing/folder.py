@@ -1,0 +1,113 @@
+"""Opens a plain folder as the one vault of a private, single-user installation."""
+
+import getpass
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from keepyard.access.caller import Caller, new_request_id
+from keepyard.access.credentials import authenticate
+from keepyard.access.names import PERSONAL
+from keepyard.db import accounts, audit, known_commits, vaults
+from keepyard.db.accounts import Account
+from keepyard.db.audit import FileChange
+from keepyard.db.schema import new_id
+from keepyard.db.vaults import Role, VaultRecord
+from keepyard.durable import create_once, file_lock, private_folder
+from keepyard.errors import Invalid
+from keepyard.git import adoption, authors
+from keepyard.operations.admin.tokens import create_token
+from keepyard.operations.call import call
+from keepyard.operations.services import Context, Services
+from keepyard.paths import is_unicode
+from keepyard.settings import Settings
+from keepyard.vault import landing, upkeep
+from keepyard.vault.lock import VaultBusy
+from keepyard.vault.store import Store
+
+
+@contextmanager
+def opened_folder(settings: Settings, given: Path, toolsets: list[str]) -> Iterator[Context]:
+    """The context of an agent whose default vault is that folder. Any number of processes may open one folder."""
+    root = given.expanduser().resolve()
+    home = settings.data / "folders" / hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
+    if not root.is_dir():
+        raise Invalid(f"{given} is not a folder.", "Give the folder that holds your notes, or create it first.")
+    if home.resolve().is_relative_to(root):
+        raise Invalid(f"{given} holds Keepyard's own data folder.", "Serve a folder inside it, or set KEEPYARD_DATA.")
+    if not os.access(root, os.W_OK):
+        raise Invalid(f"{given} cannot be written to.", "Change its mode, or serve a copy.")
+    # A server's settings may be in this environment too, and nothing of a private folder belongs in its services.
+    private = {"data": home, "database_url": None, "cache": None, "meili_url": None, "meili_key": None}
+    with closing(Services(settings.model_copy(update=private))) as services:
+        with file_lock(home / "start.flock"):
+            record = _record(services, root)
+            caller = _agent(services, record)
+            by = landing.authorship(replace(caller, token=None), services.clock())
+            adoption.adopt(root, by, "human: start a history of this folder\n", settings.max_attachment_size)
+            store = services.stores.get(record.id)
+            with landing.locked(store):
+                _trust_authors(store, caller, home / "trusted.mark")
+        upkeep.tidy(store, settle=0)
+        if toolsets and caller.token:
+            caller = replace(caller, token=replace(caller.token, toolsets=toolsets))
+        try:
+            yield Context(services, caller)
+        finally:
+            with suppress(VaultBusy):
+                if upkeep.is_behind(store):
+                    upkeep.tidy(store)
+
+
+def _record(services: Services, root: Path) -> VaultRecord:
+    with services.database.write() as connection:
+        record = next(iter(vaults.every(connection)), None)
+        if record is None:
+            name, now = _user_name(), services.clock()
+            user = Account(id=new_id("usr"), name=name, kind="user", created_at=now, email=f"{name}@keepyard.invalid")
+            record = VaultRecord(name, new_id("vlt"), user.id, PERSONAL, now)
+            accounts.add(connection, user)
+            vaults.add(connection, record)
+            vaults.set_grant(connection, record.id, user.id, Role.ADMIN)
+    link = services.stores.root(record.id)
+    if not link.is_symlink():
+        private_folder(link.parent)
+        link.symlink_to(root)
+    return record
+
+
+def _user_name() -> str:
+    with suppress(KeyError, OSError):
+        return "-".join(re.findall("[a-z0-9]+", getpass.getuser().lower()[:60])) or "local"
+    return "local"
+
+
+def _agent(services: Services, record: VaultRecord) -> Caller:
+    file = services.settings.data / "secrets" / "stdio-token"
+    if not file.exists():
+        created = call(Context(services, Caller.shell()), create_token, {"user": record.owner, "label": "stdio"})
+        create_once(file, created.token.encode())
+    return authenticate(services.database, file.read_text(), services.clock(), "mcp", new_request_id())
+
+
+def _trust_authors(store: Store, caller: Caller, mark: Path) -> None:
+    """Record the commits that git says an agent made, so that the agent can revise and undo its earlier work.
+
+    No one but the folder's owner can have made a commit here, so there is no one whose claim to doubt.
+    """
+    head, since = store.repository.head(), mark.read_text() if mark.exists() else None
+    if head is None or head == since:
+        return
+    found = list(authors.commits_by(store.repository, "agentkeep-agent", head, since))
+    with store.database.write() as connection:
+        known = known_commits.recorded(connection, store.id) if found else set()
+        for each in found:
+            if each.commit not in known:
+                event = replace(caller, token=None).event(each.at, "earlier_commit", store.id, commit=each.commit)
+                files = [FileChange(*file) for file in each.files if is_unicode(file[0])]
+                audit.add(connection, replace(event, actor="agent"), files)
+    mark.write_text(head)

@@ -1,0 +1,65 @@
+"""Merges another branch into the main one, across the gate."""
+
+from dataclasses import dataclass
+
+from keepyard.errors import Conflict, quoted
+from keepyard.git import refs
+from keepyard.git.repository import Repository
+from keepyard.git.trees import Delta, differences
+from keepyard.vault import landing
+from keepyard.vault.arrivals import Inspection
+from keepyard.vault.changes import ChangeSet, Incoming, Landed, StoredChange
+from keepyard.vault.gate import Writing
+from keepyard.vault.lock import VaultBusy
+from keepyard.vault.pushing import check_room
+
+_ATTEMPTS = 5
+_CONFLICTS_SHOWN = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    deltas: list[Delta]
+    """What the merge would do to the main branch, apart from the conflicts."""
+    conflicts: list[str]
+
+
+def trial(repository: Repository, head: str, theirs: str) -> Trial:
+    if repository.reaches(head, theirs):
+        return Trial([], [])
+    merged = refs.merge(repository, head, theirs)
+    conflicts = set(merged.conflicts)
+    deltas = differences(repository.read, repository.tree_id(head), merged.tree)
+    return Trial([delta for delta in deltas if delta.path not in conflicts], merged.conflicts)
+
+
+def merge(writing: Writing, branch: str, theirs: str) -> Landed:
+    """Always a merge commit, so that one commit in the merger's name holds the whole change and can be undone."""
+    store, caller = writing.store, writing.access.caller
+    repository = store.repository
+    for _ in range(_ATTEMPTS):
+        head = writing.head
+        if head is None or repository.reaches(head, theirs):
+            return Landed(head or "", changed=False)
+        tried = trial(repository, head, theirs)
+        if tried.conflicts:
+            raise Conflict(
+                f"The branch {quoted(branch)} conflicts with later work, first in {quoted(tried.conflicts[0])}.",
+                "Merge the main branch into it in a clone, push it, and try again.",
+                conflicts=tried.conflicts[:_CONFLICTS_SHOWN],
+            )
+        summary = f"merge {branch}"
+        entries = {delta.path: delta.after for delta in tried.deltas}
+        by, message = landing.authorship(caller, store.clock()), landing.commit_message(caller, summary)
+        new = repository.commit(head, entries, by, message, theirs)
+        inspection = Inspection(repository, writing.access, store.settings)
+        deltas = inspection.whole(head, new)
+        if landing.commit_outside_edits(store, entries):
+            continue
+        check_room(writing, deltas)
+        changes, detail = tuple(StoredChange(repository, delta) for delta in deltas), {"old": head, "branch": branch}
+        writing.run_checks(ChangeSet(changes, "merge", summary, detail, Incoming((), inspection.versions)))
+        if writing.advance(head, new, "merge", detail, deltas):
+            return Landed(new, changed=True)
+        landing.catch_up(store)
+    raise VaultBusy

@@ -1,0 +1,161 @@
+"""Takes a push across the gate. It is checked in quarantine, and lands whole or not at all."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+from keepyard.db import audit
+from keepyard.db.vaults import Role
+from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError, quoted
+from keepyard.git import refs
+from keepyard.git.quarantine import quarantine
+from keepyard.git.refs import BRANCHES, TAGS
+from keepyard.git.repository import Repository
+from keepyard.git.setup import MAIN
+from keepyard.git.trees import Delta
+from keepyard.paths import fold, is_unicode, unportable
+from keepyard.vault import hooks, landing
+from keepyard.vault.arrivals import Inspection
+from keepyard.vault.changes import ChangeSet, Incoming, StoredChange
+from keepyard.vault.gate import Writing
+from keepyard.vault.handle import Vault
+
+_REWRITE = "The commit has to change, not only the file: `git reset --soft @{upstream}`, put it right, commit again."
+_LONGEST_REF = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """One ref's move. `old` is None to create it, and `new` is None to delete it."""
+
+    ref: str
+    old: str | None
+    new: str | None
+
+
+def require_pushable(vault: Vault) -> None:
+    vault.access.require(Role.WRITER)
+    if vault.store.is_memory_store:
+        raise Forbidden("A memory store can be cloned, but not changed through git.", "Use /v1/memory_stores.")
+
+
+def main_branch(repository: Repository) -> str:
+    return repository.branch() or MAIN
+
+
+def receive(vault: Vault, updates: Sequence[Update], pack: IO[bytes] | None) -> None:
+    """The slow checks come before the lock, so that a large push keeps no writer waiting while it is examined."""
+    require_pushable(vault)
+    store, main = vault.store, main_branch(vault.store.repository)
+    _check_refs(refs.listing(store.repository), updates, main)
+    tips = tuple(update.new for update in updates if update.new)
+    to_main = next((update for update in updates if update.ref == main), None)
+    with quarantine(store.repository, store.scratch()) as held:
+        if pack and tips:
+            held.receive(pack, tips, store.settings.max_attachment_size)
+        commits, view = held.new_commits(tips), held.view()
+        for update in updates:
+            check_move(vault, view, update)
+        inspection = Inspection(view, vault.access, store.settings)
+        for commit, parents in commits.items():
+            try:
+                inspection.step(commit, parents)
+            except KeepyardError as error:
+                raise type(error)(f"Commit {commit[:7]}: {error.message}", f"{error.remedy} {_REWRITE}") from None
+        deltas = inspection.whole(to_main.old, to_main.new) if to_main and to_main.new else []
+        with vault.writing() as writing:
+            landing.commit_outside_edits(store, (delta.path for delta in deltas))
+            _check_refs(refs.listing(store.repository), updates, main)
+            # A purge or a deleted branch may have taken away history that this push builds on.
+            if held.new_commits(tips).keys() - commits.keys() or main_branch(store.repository) != main:
+                raise _moved()
+            check_room(writing, deltas)
+            changes = tuple(StoredChange(view, delta) for delta in deltas)
+            incoming = Incoming(tuple(commits), inspection.versions, tips, held.environment)
+            writing.run_checks(ChangeSet(changes, "push", "push", incoming=incoming))
+            held.admit()
+            hooks.passed("admitted")
+            if to_main and to_main.new and to_main.new != to_main.old:
+                detail = {"old": to_main.old, "commits": len(commits)}
+                if not writing.advance(to_main.old, to_main.new, "push", detail, deltas):
+                    raise _moved()
+            move_others(writing, [update for update in updates if update is not to_main])
+
+
+def check_room(writing: Writing, deltas: list[Delta]) -> None:
+    """The checkout must be able to take every new file, or its absence there would count as a deletion."""
+    removed = {delta.path for delta in deltas if delta.after is None}
+    for path, before, after in deltas:
+        if after and not before and writing.store.checkout.blob(path) != after.id:
+            writing.check_vacant(writing.head, path, removed)
+
+
+def check_move(vault: Vault, view: Repository, update: Update) -> None:
+    """Only a person who may write everywhere can take commits off a branch, and no one can off the main one."""
+    main, name = main_branch(view), quoted(update.ref.split("/", 2)[2])
+    target = update.new and refs.commit_of(view, update.new)
+    if update.new and (target is None or (update.ref.startswith(BRANCHES) and target != update.new)):
+        raise Invalid(f"{name} would not point to a commit.", "Push only commits, and tags of commits.")
+    before = update.old and refs.commit_of(view, update.old)
+    if not before or view.reaches(target, before):
+        return
+    if update.ref == main:
+        raise Conflict(
+            f"The branch {name} only moves forward: it cannot be rewritten or deleted.",
+            "Pull, then push again. To take a change back, commit its revert.",
+        )
+    caller = vault.access.caller
+    if (caller.is_agent or (caller.token and caller.token.folders)) and not view.reaches(view.head(), before):
+        raise Forbidden(
+            f"This would discard commits on {name} that are not merged.",
+            "Use another branch, or a person's token that is not limited to folders.",
+        )
+
+
+def move_others(writing: Writing, updates: Sequence[Update]) -> None:
+    """Move refs that are not checked out. Their old values are audited, since no branch may hold those any more."""
+    store = writing.store
+    for update in sorted(updates, key=lambda update: update.new is not None):
+        if update.new == update.old:
+            continue
+        if update.new is None:
+            refs.delete(store.repository, update.ref)
+        elif not store.repository.move_branch(update.ref, update.old, update.new):
+            raise _moved()
+        action = "push_ref" if update.new else "delete_ref"
+        detail = {"ref": update.ref, "from": update.old, "to": update.new}
+        with store.database.write() as connection:
+            audit.add(connection, writing.access.caller.event(store.clock(), action, store.id, detail=detail))
+
+
+def _check_refs(existing: Mapping[str, str], updates: Sequence[Update], main: str) -> None:
+    if len({update.ref for update in updates}) < len(updates):
+        raise Invalid("One ref is pushed twice.", "Give each once.")
+    deleted = {update.ref for update in updates if update.new is None}
+    taken = {fold(name): name for name in existing if name not in deleted}
+    for update in updates:
+        if update.ref == MAIN != main:
+            raise Conflict("Someone has switched the server's checkout to another branch.", "Ask them to switch back.")
+        if update.ref not in existing:
+            _check_new_ref(update.ref, taken)
+            taken[fold(update.ref)] = update.ref
+        if existing.get(update.ref) != update.old:
+            raise _moved()
+
+
+def _check_new_ref(ref: str, taken: Mapping[str, str]) -> None:
+    if not ref.startswith((BRANCHES, TAGS)):
+        raise Invalid(f"{quoted(ref)} is neither a branch nor a tag.", "Push only those.")
+    name = ref.split("/", 2)[2]
+    odd = not is_unicode(ref) or not refs.is_valid(ref) or name.startswith("-") or name.upper() == "HEAD"
+    if odd or len(ref.encode()) > _LONGEST_REF or any(map(unportable, name.split("/"))):
+        raise Invalid(f"{quoted(name)} cannot be the name of a branch or tag on every system.", "Choose a plainer one.")
+    # Each ref is a file in every clone.
+    mine = f"{fold(ref)}/"
+    for other, spelled in taken.items():
+        if mine.startswith(f"{other}/") or other.startswith(mine):
+            raise Conflict(f"{quoted(ref)} cannot exist beside {quoted(spelled)}.", "Choose another name.")
+
+
+def _moved() -> Conflict:
+    return Conflict("The vault has changed since you fetched.", "Pull, then push again.")
