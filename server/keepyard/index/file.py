@@ -1,5 +1,6 @@
 """A vault's index file, kept level with its branch."""
 
+import pickle
 import sqlite3
 import subprocess
 import sys
@@ -11,7 +12,6 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from keepyard.durable import file_lock, private_folder
 from keepyard.errors import Unavailable, disk_full
-from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.git.repository import Repository
 from keepyard.index import schema, update
 from keepyard.settings import Settings
@@ -26,10 +26,11 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_READONLY_DBMOVED", "SQLITE
 class IndexFile:
     """Shared by a worker's threads. Other workers on the machine open the same file."""
 
-    def __init__(self, repository: Repository, file: Path, settings: Settings) -> None:
+    def __init__(self, repository: Repository, file: Path, settings: Settings, *, all_text: bool = False) -> None:
+        """`file` is named for the vault's id. With `all_text`, every file is a note, whatever its name."""
         self.repository = repository
         self.file = file
-        self._recipe = update.Recipe(int(settings.max_note_size), YamlLimits.of(settings))
+        self._recipe = update.Recipe(settings, file.stem, all_text)
         self._stamp = str(self._recipe)
         self._guard = threading.Lock()
         self._idle: list[sqlite3.Connection] = []
@@ -113,7 +114,8 @@ class IndexFile:
             if update.catch_up(connection, self.repository, self._recipe, bulk=False):
                 return
             command = [sys.executable, "-P", "-m", update.__name__, str(self.repository.root), str(self.file)]
-            done = subprocess.run([*command, self._stamp], stdin=subprocess.DEVNULL, capture_output=True)
+            recipe = pickle.dumps((self._recipe.settings, self._recipe.vault_id, self._recipe.all_text))
+            done = subprocess.run(command, input=recipe, capture_output=True)
         if b"database or disk is full" in done.stderr:
             raise disk_full()
         if b"sqlite3.DatabaseError" in done.stderr:

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-VERSION = 1
+VERSION = 3
 """Raise this when the tables or any parser's results change. Every index is then rebuilt on first use."""
 
 _TABLES = (
@@ -23,8 +23,22 @@ _TABLES = (
     "CREATE INDEX links_by_key ON links (link_key)",
     "CREATE TABLE tags (file INTEGER, tag TEXT, PRIMARY KEY (file, tag)) WITHOUT ROWID",
     "CREATE INDEX tags_by_tag ON tags (tag)",
-    """CREATE VIRTUAL TABLE words USING fts5(
-        names, tags, properties, body, tokenize = 'porter unicode61 remove_diacritics 2')""",
+    "CREATE TABLE texts (file INTEGER PRIMARY KEY, day TEXT, length INTEGER NOT NULL, passages INTEGER NOT NULL)",
+    "CREATE TABLE spellings (file INTEGER PRIMARY KEY, words TEXT NOT NULL)",
+    "CREATE TABLE passages (id INTEGER PRIMARY KEY, heading TEXT NOT NULL, text TEXT NOT NULL)",
+    """CREATE TABLE titles (file INTEGER, name TEXT, key TEXT NOT NULL, reversed TEXT NOT NULL, place INTEGER NOT NULL,
+        PRIMARY KEY (file, name)) WITHOUT ROWID""",
+    "CREATE INDEX titles_by_key ON titles (key)",
+    "CREATE INDEX titles_by_end ON titles (reversed)",
+    """CREATE TABLE properties (file INTEGER, key TEXT, value TEXT, number REAL,
+        PRIMARY KEY (file, key, value)) WITHOUT ROWID""",
+    "CREATE INDEX properties_by_key ON properties (key)",
+    # For each term: how many files have it as a word, how many as a stem, and how often it is used as a stem.
+    "CREATE TABLE vocabulary (term TEXT PRIMARY KEY, spelled INTEGER, files INTEGER, uses INTEGER) WITHOUT ROWID",
+    "CREATE TABLE totals AS SELECT 0 AS files, 0 AS passages, 0 AS words",
+    # These hold stems with spaces between, so their tokenizer has nothing left to decide.
+    "CREATE VIRTUAL TABLE words USING fts5(names, tags, properties, body, tokenize = 'ascii')",
+    "CREATE VIRTUAL TABLE name_words USING fts5(names, tokenize = 'ascii')",
 )
 
 

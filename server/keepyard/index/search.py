@@ -1,36 +1,156 @@
-"""Ranked search in the embedded index."""
+"""One vault's share of a search: its candidates, their scores, and how many notes match in all."""
 
+import json
 import sqlite3
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from keepyard.formats.terms import query_terms
-from keepyard.index.listing import folder_range
+from keepyard.index import titles
+from keepyard.index.filters import Condition, among
+from keepyard.index.ranking import FIELD_WEIGHTS, Scorer, Stems
+from keepyard.index.titles import Named
+from keepyard.index.wording import Wording, any_of
 
-_SNIPPET_CHARACTERS = 300
+POOL = 30
+"""How many of an engine's candidates are scored closely. It is fixed, so that every page sees the same order."""
+
+_CHEAP = 1500
+"""How many notes FTS5 can rank in a millisecond or two."""
+_BM25 = f"bm25(words, {', '.join(str(2 * weight) for weight in FIELD_WEIGHTS)}, 1)"
+_MATCHES = "FROM words CROSS JOIN files ON id = words.rowid WHERE words MATCH ?"
 
 
-class Found(NamedTuple):
+class Match(NamedTuple):
     path: str
-    title: str
     score: float
-    snippet: str
+    passage: int | None = None
+    """The best passage's number, if it has been worked out."""
+    named: Named | None = None
 
 
-def search(connection: sqlite3.Connection, query: str, folder: str, offset: int, limit: int) -> tuple[list[Found], int]:
-    """A page of the notes that hold any of the query's words, best first, and how many there are."""
-    terms = query_terms(query)
-    if not terms:
-        return [], 0
-    # The last word may still be being typed.
-    match = " OR ".join([*(f'"{term}"' for term in terms), f'"{terms[-1]}"*'])
-    ranked = connection.execute(
-        """SELECT id, path, title, -bm25(words, 8, 3, 1.5, 1) AS score FROM words JOIN files ON id = words.rowid
-        WHERE words MATCH ? AND folded >= ? AND folded < ? ORDER BY score DESC, path""",
-        (match, *folder_range(folder)),
-    ).fetchall()
-    page = []
-    for file, path, title, score in ranked[offset : offset + limit]:
-        excerpt = "SELECT snippet(words, 3, '', '', '…', 24) FROM words WHERE words MATCH ? AND rowid = ?"
-        (snippet,) = connection.execute(excerpt, (match, file)).fetchone()
-        page.append(Found(path, title, float(f"{score:.6g}"), " ".join(snippet.split())[:_SNIPPET_CHARACTERS]))
-    return page, len(ranked)
+@dataclass(frozen=True, slots=True)
+class Offered:
+    """Meilisearch's candidates in one vault."""
+
+    paths: Sequence[str]
+    guesses: Sequence[str]
+    """Those that it takes to match the whole query, allowing for typos. Best first."""
+    unseen: Collection[str]
+    """The paths that have changed since it was last fed. The embedded engine searches those."""
+
+
+@dataclass(slots=True)
+class Share:
+    leaders: list[Match]
+    total: int
+    tags: Counter[str] = field(default_factory=Counter)
+    folders: Counter[str] = field(default_factory=Counter)
+
+
+def share(
+    connection: sqlite3.Connection,
+    wording: Wording,
+    condition: Condition,
+    offered: Offered | None,
+    also: Collection[str] = (),
+    facets_below: str | None = None,
+) -> Share:
+    """`also` are paths that match by meaning. With `facets_below`, a folder, all the matches are counted by facet."""
+    if not wording.query.text:
+        result = Share(
+            [], _count(connection, f"FROM files JOIN texts ON file = id WHERE {condition.clause}", condition)
+        )
+        ids = Condition(f"SELECT id FROM files JOIN texts ON file = id WHERE {condition.clause}", condition.values)
+        return result if facets_below is None else _with_facets(connection, result, ids, facets_below)
+    named = titles.named(connection, wording, condition)
+    files = set(named)
+    if offered is None:
+        files.update(_candidates(connection, wording, condition))
+    elif offered.unseen:
+        files.update(_best(connection, wording.stems, condition.also(among(offered.unseen))))
+    if paths := [*also, *(offered.paths if offered else ())]:
+        listed = among(paths).also(condition)
+        files.update(file for (file,) in connection.execute(f"SELECT id FROM files WHERE {listed.sql}", listed.values))
+    mistyped = not all(term.known for term in wording.terms)
+    guesses = [path for path in offered.guesses if path not in offered.unseen] if offered and mistyped else []
+    leaders, wordless, scorer = [], [], Scorer(wording)
+    for file, path, length, *fields in connection.execute(
+        """SELECT files.id, files.path, length, words.* FROM json_each(?) CROSS JOIN files ON files.id = value
+        CROSS JOIN texts ON file = value CROSS JOIN words ON words.rowid = value""",
+        (json.dumps(sorted(files)),),
+    ):
+        score, passage = scorer(Stems(*fields), length)
+        if not score and (file in named or path in also or path in guesses):
+            wordless.append(file)
+        elif not score:
+            continue
+        leaders.append(
+            Match(path, score or (path in guesses and 0.1 / (1 + guesses.index(path))), passage, named.get(file))
+        )
+    ids = Condition("SELECT value FROM json_each(?)", (json.dumps(wordless),))
+    total = len(wordless)
+    if stems := wording.stems:
+        source = f"{_MATCHES} AND {condition.sql}" if condition.sql else "FROM words WHERE words MATCH ?"
+        matching = Condition(source, (any_of(stems), *condition.values))
+        total += _count(connection, source, matching)
+        ids = Condition(f"{ids.sql} UNION ALL SELECT words.rowid {source}", ids.values + matching.values)
+    result = Share(leaders, total)
+    return result if facets_below is None else _with_facets(connection, result, ids, facets_below)
+
+
+def followers(connection: sqlite3.Connection, wording: Wording, condition: Condition, limit: int) -> list[Match]:
+    """The matches in FTS5's own order, to follow the leaders. Without words, the notes that pass, by path."""
+    if not wording.query.text:
+        sql = f"SELECT path FROM files JOIN texts ON file = id WHERE {condition.clause} ORDER BY path LIMIT ?"
+        return [Match(path, 0) for (path,) in connection.execute(sql, (*condition.values, limit))]
+    if not wording.stems:
+        return []
+    sql = f"SELECT path, -{_BM25} AS score {_MATCHES} AND {condition.clause} ORDER BY score DESC, path LIMIT ?"
+    return [Match(*row) for row in connection.execute(sql, (any_of(wording.stems), *condition.values, limit))]
+
+
+def _candidates(connection: sqlite3.Connection, wording: Wording, condition: Condition) -> list[int]:
+    """Ranking costs time for each match, so where a query has rare words, only notes with one of them are ranked."""
+    stems, having = wording.stems, wording.statistics.files_with
+    rare, reach = [], 0
+    for term in sorted(wording.terms, key=lambda term: sum(having[each] for each in term.stems)):
+        if (reach := reach + sum(having[each] for each in term.stems)) <= _CHEAP:
+            rare += list(term.stems)
+    common = [each for each in stems if each not in rare]
+    if not rare or not common:
+        return _best(connection, stems, condition)
+    files = _best(connection, rare, condition)
+    if len(files) == POOL:
+        return files + _ranked(connection, f"{any_of(rare)} AND {any_of(common)}", condition)[: POOL // 2]
+    # Too few notes have a rare word to fill a page. Of the rest, those with a common one in their name come first.
+    sql = f"""SELECT id FROM name_words CROSS JOIN files ON id = name_words.rowid WHERE name_words MATCH ?
+        AND {condition.clause} ORDER BY bm25(name_words), path LIMIT {POOL - len(files)}"""
+    files += [file for (file,) in connection.execute(sql, (any_of(common), *condition.values))]
+    return files if len(files) == POOL else files + _best(connection, stems, condition)
+
+
+def _best(connection: sqlite3.Connection, stems: list[str], condition: Condition) -> list[int]:
+    return _ranked(connection, any_of(stems), condition) if stems else []
+
+
+def _ranked(connection: sqlite3.Connection, expression: str, condition: Condition) -> list[int]:
+    sql = f"SELECT id {_MATCHES} AND {condition.clause} ORDER BY {_BM25}, path LIMIT {POOL}"
+    return [file for (file,) in connection.execute(sql, (expression, *condition.values))]
+
+
+def _count(connection: sqlite3.Connection, source: str, condition: Condition) -> int:
+    count: int = connection.execute(f"SELECT count(*) {source}", condition.values).fetchone()[0]
+    return count
+
+
+def _with_facets(connection: sqlite3.Connection, result: Share, ids: Condition, folder: str) -> Share:
+    result.tags.update(
+        dict(connection.execute(f"SELECT tag, count(*) FROM tags WHERE file IN ({ids.sql}) GROUP BY tag", ids.values))
+    )
+    depth = folder.count("/") + 2 if folder else 1
+    for (path,) in connection.execute(f"SELECT path FROM files WHERE id IN ({ids.sql})", ids.values):
+        if len(parts := path.split("/", depth)) > depth:
+            result.folders["/".join(parts[:depth])] += 1
+    return result

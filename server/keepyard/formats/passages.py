@@ -1,0 +1,100 @@
+"""Cuts text into the passages that search scores and shows, and makes one fit to show."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from keepyard.formats.note import Note
+from keepyard.formats.terms import is_unspaced, stem, words
+
+_ENOUGH, _LONGEST = 280, 560
+"""Characters. A passage ends at the first line end past the one, and inside a line rather than pass the other."""
+_BREAKS = re.compile(r"[.!?]\s|[。！？]")
+_MARKUP = re.compile(
+    r"!?\[\[(?:[^\[\]|\n]*\|)?([^\[\]|\n]*)\]\]|!?\[([^\[\]\n]*)\]\([^()\n]*\)|</?[a-zA-Z][^<>\n]*>|\*\*|%%|`+"
+)
+_LINE_MARKS = re.compile(r"^[ \t]*(?:#{1,6}|>|[-*+])[ \t]+", re.M)
+_SHOWN_WORD = re.compile(r"[^\s\0-/:-@\[-`{-\x7f\u2010-\u2027]+")
+
+
+class Passage(NamedTuple):
+    heading: str
+    text: str
+
+
+def passages_of(note: Note) -> list[Passage]:
+    """The whole body. A heading starts a passage and is part of its text."""
+    headings = note.markdown.headings
+    starts = [note.frontmatter.body, *(heading.start for heading in headings)]
+    titles = ["", *(heading.text for heading in headings)]
+    return [
+        passage
+        for title, start, end in zip(titles, starts, [*starts[1:], len(note.text)], strict=True)
+        for passage in cut(title, note.text[start:end])
+    ]
+
+
+def cut(heading: str, text: str) -> Iterator[Passage]:
+    heading, start = heading[:200], 0
+    while start < len(text):
+        limit = start + _LONGEST
+        end = text.find("\n", start + _ENOUGH, limit) + 1 or (limit if limit >= len(text) else _break(text, start))
+        if piece := text[start:end].strip():
+            yield Passage(heading, piece)
+        start = end
+
+
+def _break(text: str, start: int) -> int:
+    first, last = start + _ENOUGH, start + _LONGEST
+    sentence = _BREAKS.search(text, first, last)
+    return sentence.end() if sentence else text.rfind(" ", first, last) + 1 or last
+
+
+def plain(text: str) -> str:
+    """One line, with links as their labels and most other markup gone."""
+    return " ".join(_MARKUP.sub(lambda found: found[1] or found[2] or "", _LINE_MARKS.sub("", text)).split())
+
+
+def excerpt(passage: Passage, wanted: Callable[[str], bool], size: int) -> tuple[str, list[tuple[int, int]]]:
+    """At most `size` characters around the words whose stems are wanted, and where in them those words are."""
+    heading, text = plain(passage.heading), plain(passage.text)
+    if passage.text.startswith("#"):
+        text = text.removeprefix(heading).lstrip() or text
+    marks = list(_marks(text, wanted))
+    if not marks and ("](" in passage.text or "<" in passage.text or "|" in passage.text):
+        # The match may be in an address, which `plain` leaves out.
+        raw = " ".join(passage.text.split())
+        if not any(_marks(heading, wanted)) and (marks := list(_marks(raw, wanted))):
+            text = raw
+    if len(text) <= size:
+        return text, marks
+    room = size - 2
+    starts = [0, *(max(0, min(begin - room // 5, len(text) - room)) for begin, _ in marks[:20])]
+    start = max(starts, key=lambda at: len({text[a:b].lower() for a, b in marks if at <= a and b <= at + room}))
+    start = start and (text.find(" ", start, start + 20) + 1 or start)
+    end = start + room
+    end = end if end >= len(text) else max(text.rfind(" ", end - 20, end), 0) or end
+    lead = "…" if start else ""
+    shift = len(lead) - start
+    shown = lead + text[start:end] + ("…" if end < len(text) else "")
+    return shown, [(a + shift, b + shift) for a, b in marks if start <= a and b <= end]
+
+
+def _marks(text: str, wanted: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
+    for found in _SHOWN_WORD.finditer(text):
+        shown = found[0]
+        if shown.isascii():
+            if wanted(stem(shown.lower())):
+                yield found.span()
+        elif any(wanted(stem(word)) for word in words(shown)):
+            yield from _inside(found, wanted) if any(map(is_unspaced, shown)) else [found.span()]
+
+
+def _inside(run: re.Match[str], wanted: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+    for at in range(run.start(), run.end()):
+        pair = run.string[at : min(at + 2, run.end())]
+        if wanted(pair):
+            joined = spans and spans[-1][1] >= at
+            spans.append((spans.pop()[0] if joined else at, at + len(pair)))
+    return iter(spans)

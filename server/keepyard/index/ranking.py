@@ -1,0 +1,115 @@
+"""Scores a note for a query: BM25 over the whole note, plus BM25 over its best passage. Both engines end here."""
+
+import math
+from typing import NamedTuple
+
+from keepyard.index.wording import Wording
+
+FIELD_WEIGHTS = (4.0, 2.5, 1.5)
+"""What a word in a name, a tag or a property is worth beside one in the body."""
+
+_K1, _B = 1.2, 0.75
+_PASSAGE_K1, _PASSAGE_B = 0.8, 0.3
+_PAIR = 0.3
+"""What two of the query's words add by being next to each other."""
+_SPILL = 0.5
+"""What a word in the next or previous passage is worth, since a thought may run across the cut."""
+_PLACES = 24
+"""How many of a word's uses in one note are looked at for the best passage."""
+
+
+class Stems(NamedTuple):
+    """A note's fields. Each line is one name, tag, value or passage."""
+
+    names: str
+    tags: str
+    properties: str
+    body: str
+
+
+class _Needle(NamedTuple):
+    text: str
+    in_note: float
+    in_passage: float
+
+
+class Scorer:
+    def __init__(self, wording: Wording) -> None:
+        counts = wording.statistics
+        self._usual_note = max(counts.words / max(counts.files, 1), 1)
+        self._usual_passage = max(counts.words / max(counts.passages, 1), 20)
+        passages = max(counts.passages, counts.files)
+
+        def needle(text: str, weight: float, as_common_as: list[str]) -> _Needle:
+            files = max(counts.files_with[each] for each in as_common_as)
+            uses = min(max(counts.uses_of[each] for each in as_common_as), passages)
+            return _Needle(f" {text} ", weight * rarity(files, counts.files), weight * rarity(uses, passages))
+
+        # A guess at a word never counts as rarer than the word itself, or than a commoner guess.
+        self._terms = [
+            [needle(each, weight, [each, *_rivals(term.stems, weight)]) for each, weight in term.stems.items()]
+            for term in wording.terms
+        ]
+        self._terms += [[needle(" ".join(pair), _PAIR, list(pair))] for pair in wording.pairs]
+
+    def __call__(self, note: Stems, length: int) -> tuple[float, int]:
+        """The score, and the number of the best passage."""
+        body, (names, tags, properties) = note.body, FIELD_WEIGHTS
+        header = note.names + note.tags + note.properties
+        damping = 1 - _B + _B * length / self._usual_note
+        whole = 0.0
+        found: list[tuple[float, dict[int, int], bool]] = []
+        for needles in self._terms:
+            best, chosen, in_body = 0.0, None, 0
+            for each in needles:
+                text = each.text
+                uses = body.count(text)
+                weighted = uses / damping
+                if text in header:
+                    weighted += names * (text in note.names) + tags * (text in note.tags)
+                    weighted += properties * (text in note.properties)
+                if weighted and (score := each.in_note * weighted * (_K1 + 1) / (weighted + _K1)) > best:
+                    best, chosen, in_body = score, each, uses
+            if chosen:
+                whole += best
+                found.append((chosen.in_passage, _places(body, chosen.text) if in_body else {}, chosen.text in header))
+        passage, start = self._best_passage(body, found)
+        return whole + passage, body.count("\n", 0, start)
+
+    def _best_passage(self, body: str, found: list[tuple[float, dict[int, int], bool]]) -> tuple[float, int]:
+        """A word of the name, tags or properties is taken as said once in every passage."""
+        best, chosen = sum(weight for weight, _, in_header in found if in_header), 0
+        for start in sorted({start for _, places, _ in found for start in places}):
+            end = body.find("\n", start) + 1 or len(body)
+            before = body.rfind("\n", 0, start - 1) + 1 if start else -1
+            length = body.count(" ", start, end)
+            damping = _PASSAGE_K1 * (1 - _PASSAGE_B + _PASSAGE_B * length / self._usual_passage)
+            score = 0.0
+            for weight, places, in_header in found:
+                if uses := places.get(start, 0) + in_header:
+                    score += weight * max(uses * (_PASSAGE_K1 + 1) / (uses + damping), in_header)
+                elif before in places or end in places:
+                    score += weight * _SPILL
+            if score > best:
+                best, chosen = score, start
+        return best, chosen
+
+
+def _rivals(stems: dict[str, float], weight: float) -> list[str]:
+    return [each for each, other in stems.items() if other == 1 or other == weight > 0.5][:20]
+
+
+def rarity(having: int, among: int) -> float:
+    return math.log(1 + (max(among - having, 0) + 0.5) / (having + 0.5))
+
+
+def _places(body: str, needle: str) -> dict[int, int]:
+    """How often the needle is in each passage that has it, by the passage's offset."""
+    places: dict[int, int] = {}
+    at = body.find(needle)
+    for _ in range(_PLACES):
+        start = body.rfind("\n", 0, at) + 1
+        places[start] = places.get(start, 0) + 1
+        if (at := body.find(needle, at + 1)) < 0:
+            break
+    return places

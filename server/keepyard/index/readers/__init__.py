@@ -1,0 +1,1 @@
+"""Modules that make files other than notes searchable. Each registers a `parts.reader`."""

@@ -1,0 +1,164 @@
+"""A vault's semantic index: a vector for each passage, in a disposable file that is filled note by note."""
+
+import hashlib
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from keepyard.durable import private_folder
+from keepyard.formats.passages import plain
+from keepyard.index import schema
+from keepyard.index.embedding import Model
+from keepyard.index.file import IndexFile
+from keepyard.index.fulltext import PASSAGE_BITS
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_DIGEST, _MOST_PASSAGES, _BLOCK = 8, 400, 4096
+_TABLES = """
+    PRAGMA journal_mode=WAL;
+    CREATE TABLE IF NOT EXISTS mark (only INTEGER PRIMARY KEY, recipe TEXT, head TEXT, state TEXT);
+    CREATE TABLE IF NOT EXISTS vectors (path TEXT PRIMARY KEY, blob TEXT, digests BLOB, matrix BLOB);
+    CREATE INDEX IF NOT EXISTS vectors_by_blob ON vectors (path, blob);"""
+
+
+class Near(NamedTuple):
+    path: str
+    blob: str
+    cosine: float
+    passage: int
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """All of one vault's vectors, a byte for each dimension."""
+
+    state: str
+    notes: list[tuple[str, str]]
+    starts: "NDArray[Any]"
+    rows: "NDArray[Any]"
+    lengths: "NDArray[Any]"
+
+    def nearest(self, query: "NDArray[Any]") -> Iterator[Near]:
+        """Every note, by its best passage."""
+        import numpy
+
+        if not self.notes:
+            return
+        blocks = (self.rows[at : at + _BLOCK].astype(numpy.float32) @ query for at in range(0, len(self.rows), _BLOCK))
+        cosines = numpy.concatenate(list(blocks)) / self.lengths
+        best = numpy.maximum.reduceat(cosines, self.starts[:-1])
+        for note in numpy.argsort(-best, kind="stable"):
+            passage = cosines[self.starts[note] : self.starts[note + 1]].argmax()
+            yield Near(*self.notes[int(note)], float(best[note]), int(passage))
+
+
+class VectorFile:
+    def __init__(self, file: Path, model_name: str) -> None:
+        self.file = file
+        self._recipe = f"{schema.VERSION} {model_name}"
+
+    def request(self) -> None:
+        """The file's existence is what asks for it to be built."""
+        if not self.file.exists():
+            private_folder(self.file.parent)
+            self.file.touch(0o600)
+
+    def discard(self) -> None:
+        for suffix in ("-wal", "-shm", ""):
+            Path(f"{self.file}{suffix}").unlink(missing_ok=True)
+
+    def mark(self) -> tuple[str | None, str] | None:
+        """The commit that it was last complete at, and a word that changes with its content. None if unusable."""
+        try:
+            with self._reading() as connection:
+                row = connection.execute("SELECT head, state FROM mark WHERE recipe = ?", (self._recipe,)).fetchone()
+        except sqlite3.DatabaseError:
+            return None
+        return (row[0], row[1]) if row else None
+
+    def blobs(self) -> dict[str, str]:
+        if self.mark() is None:
+            return {}
+        with self._reading() as connection:
+            return dict(connection.execute("SELECT path, blob FROM vectors"))
+
+    def load(self, state: str, size: int) -> Matrix:
+        import numpy
+
+        with self._reading() as connection:
+            stored = connection.execute("SELECT path, blob, matrix FROM vectors ORDER BY path").fetchall()
+        rows = numpy.frombuffer(b"".join(matrix for *_, matrix in stored), numpy.int8).reshape(-1, size)
+        starts = numpy.cumsum([0, *(len(matrix) // size for *_, matrix in stored)])
+        lengths = numpy.sqrt(numpy.einsum("ij,ij->i", rows, rows, dtype=numpy.int32)).clip(1)
+        return Matrix(state, [(path, blob) for path, blob, _ in stored], starts, rows, lengths)
+
+    def build(self, index: IndexFile, model: Model, report: Callable[[int, int], bool]) -> bool:
+        """Bring it level with the index. `report(done, total)` returns whether to go on. The caller holds a lock."""
+        if self.mark() is None:
+            self.discard()
+        self.request()
+        have, (head, wanted) = self.blobs(), index.ask(searchable_blobs)
+        missing = [path for path, blob in wanted.items() if have.get(path) != blob]
+        with closing(schema.connect(self.file)) as connection:
+            connection.executescript(_TABLES)
+
+            def save(statement: str, rows: list[tuple[Any, ...]], level_with: str | None = None) -> None:
+                with connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    connection.executemany(statement, rows)
+                    mark = self._recipe, level_with, secrets.token_hex(8)
+                    connection.execute("REPLACE INTO mark VALUES (1, ?, ?, ?)", mark)
+
+            for done, path in enumerate(missing, len(wanted) - len(missing)):
+                if not report(done, len(wanted)):
+                    return False
+                if source := index.ask(_texts, path):
+                    before = connection.execute(
+                        "SELECT digests, matrix FROM vectors WHERE path = ?", (path,)
+                    ).fetchone()
+                    row = path, source[0], *_embedded(model, source[1], *(before or (b"", b"")))
+                    save("REPLACE INTO vectors VALUES (?, ?, ?, ?)", [row])
+            level = head if head == index.repository.head() else None
+            save("DELETE FROM vectors WHERE path = ?", [(path,) for path in have.keys() - wanted.keys()], level)
+        report(len(wanted), len(wanted))
+        return True
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(f"{self.file.as_uri()}?mode=rw", uri=True, timeout=5)) as connection:
+            yield connection
+
+
+def searchable_blobs(connection: sqlite3.Connection) -> tuple[str | None, dict[str, str]]:
+    """The commit that an index reflects, and the blob of each searchable file."""
+    rows = connection.execute("SELECT path, blob FROM files JOIN texts ON file = id ORDER BY path")
+    return connection.execute("SELECT head FROM mark").fetchone()[0], dict(rows)
+
+
+def _texts(connection: sqlite3.Connection, path: str) -> tuple[str, list[str]] | None:
+    for file, blob, title in connection.execute("SELECT id, blob, title FROM files WHERE path = ?", (path,)).fetchall():
+        first = file << PASSAGE_BITS
+        rows = connection.execute("SELECT text FROM passages WHERE id >= ? AND id < ?", (first, first + _MOST_PASSAGES))
+        texts = [plain(text) for (text,) in rows] or [""]
+        return blob, [texts[0] if texts[0].startswith(title) else f"{title}. {texts[0]}", *texts[1:]]
+    return None
+
+
+def _embedded(model: Model, texts: list[str], digests: bytes, matrix: bytes) -> tuple[bytes, bytes]:
+    """An edit costs only the passages that it changed."""
+    known = {
+        digests[row * _DIGEST : (row + 1) * _DIGEST]: matrix[row * model.size : (row + 1) * model.size]
+        for row in range(len(digests) // _DIGEST)
+    }
+    keys = [hashlib.blake2s(text.encode(), digest_size=_DIGEST).digest() for text in texts]
+    for key, text in zip(keys, texts, strict=True):
+        if key not in known:
+            vector = model(text)
+            known[key] = (vector * 127 / max(float(abs(vector).max()), 1e-9)).round().astype("int8").tobytes()
+    return b"".join(keys), b"".join(known[key] for key in keys)

@@ -1,0 +1,173 @@
+"""Keeps Meilisearch level with git, and says what it has not seen yet."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from keepyard.durable import file_lock, private_folder
+from keepyard.formats.query import Query
+from keepyard.git.heads import head_at
+from keepyard.index import meili
+from keepyard.index.meili import Answer, Cursor, Meili, MeiliDown
+from keepyard.index.update import Recipe
+from keepyard.index.vectors import searchable_blobs
+from keepyard.logs import log, log_failure
+from keepyard.operations.finding.watching import Watch
+from keepyard.operations.purging.sweep import eraser
+from keepyard.operations.services import Services
+from keepyard.paths import is_unicode
+from keepyard.vault.creation import Progress
+from keepyard.vault.store import Store
+
+_BATCH = 500
+_REST_SECONDS, _PROBE_SECONDS = 2, 3
+
+
+class Feed:
+    """This process's use of Meilisearch. Made only when one is configured."""
+
+    def __init__(self, services: Services) -> None:
+        settings = self._settings = services.settings
+        assert settings.meili_url
+        # The name is this installation's own, so that several can share one Meilisearch.
+        uid = f"keepyard-{services.secret('meili-index').decode()[:12]}"
+        key = settings.meili_key.get_secret_value() if settings.meili_key else None
+        self.meili = Meili(settings.meili_url, key, uid, settings.meili_timeout)
+        self.recipe = f"{meili.LAYOUT} {Recipe(settings, '', False)}"
+        self._services = services
+        self._watch = Watch(services)
+        self._fed: dict[str, Cursor] = {}
+        self._prepared = self._complained = False
+        self._resting_until = self._next_probe = 0.0
+
+    def search(self, query: Query, vault_ids: Sequence[str], only: Sequence[str] | None) -> Answer | None:
+        """None if it cannot answer. After a failure it is left alone for a while, so that searches do not all wait."""
+        if time.monotonic() < self._resting_until:
+            return None
+        try:
+            return self.meili.search(query, vault_ids, only)
+        except MeiliDown as error:
+            if error.reason == "MeilisearchTimeoutError":
+                self._resting_until = time.monotonic() + _REST_SECONDS + 2 * self._settings.meili_timeout
+            return None
+
+    def is_level(self, vault_id: str, cursor: Cursor | None) -> bool:
+        head = head_at(self._services.stores.root(vault_id))
+        return cursor == (Cursor((head,), self.recipe) if head else None)
+
+    def unseen(self, store: Store, cursor: Cursor | None, head: str | None) -> set[str] | None:
+        """The paths whose documents may be wrong at `head`. None if none can be trusted."""
+        if cursor is None or cursor.recipe != self.recipe or not all(map(store.repository.has, cursor.commits)):
+            return None
+        deltas = (delta for commit in cursor.commits for delta in store.repository.diff(commit, head))
+        return {delta.path for delta in deltas if is_unicode(delta.path)}
+
+    def round(self, stopped: Callable[[], bool]) -> None:
+        """Feed the vaults that have changed. After any failure, the next round starts from what Meilisearch has."""
+        try:
+            self._round(stopped)
+            self._complained = False
+        except MeiliDown as error:
+            self._prepared = False
+            self._watch.sweep_next()
+            if not self._complained and not stopped():
+                log.warning("Meilisearch cannot be fed, so the embedded engine answers", cause=error.reason)
+            self._complained = True
+
+    def feed(self, store: Store, stopped: Callable[[], bool], progress: Progress | None = None) -> Cursor | None:
+        """Send what has changed in one vault. Its cursor names one commit again only after every task has succeeded."""
+        with self._turn(store.id):
+            cursor = self.meili.cursors([store.id]).get(store.id)
+            head = store.repository.head()
+            unseen = self.unseen(store, cursor, head)
+            if head is None or unseen is None or cursor is None:
+                self.meili.wait([self.meili.remove_vault(store.id)], stopped)
+                head, blobs = store.index.ask(searchable_blobs)
+                if head is None:
+                    return None
+                commits, paths, cursor = [head], list(blobs), None
+            else:
+                commits, paths = list(cursor.commits), sorted(unseen)
+            tasks, sent = [], {head}
+            for start in range(0, len(paths), _BATCH):
+                batch = paths[start : start + _BATCH]
+                # Writes go on meanwhile, so a batch may come from a later commit, which the cursor must own up to.
+                commit, documents = store.index.ask(meili.documents, store.id, batch)
+                sent.add(commit)
+                if commit not in commits:
+                    commits.append(commit)
+                    if cursor:
+                        self.meili.wait([self.meili.set_cursor(store.id, Cursor(tuple(commits), self.recipe))], stopped)
+                if documents:
+                    tasks.append(self.meili.add(documents))
+                if gone := set(batch) - {document["path"] for document in documents}:
+                    tasks.append(self.meili.remove([meili.document_id(store.id, path) for path in gone]))
+                if progress:
+                    progress("Feeding Meilisearch", start + len(batch), len(paths))
+            self.meili.wait(tasks, stopped)
+            done = Cursor(tuple(sorted(sent)), self.recipe)
+            # Had Meilisearch been wiped in between, the index would now lack its settings, and this would fail.
+            self.meili.cursors([store.id])
+            self.meili.wait([self.meili.set_cursor(store.id, done)], stopped)
+            return done
+
+    def erase(self, vault_id: str) -> None:
+        """Return when Meilisearch holds nothing of this vault."""
+        with self._turn(vault_id):
+            try:
+                self.meili.wait([self.meili.remove_vault(vault_id)], lambda: False)
+            except MeiliDown as error:
+                if error.reason != "index_not_found":
+                    raise
+
+    def _round(self, stopped: Callable[[], bool]) -> None:
+        stores = self._services.stores
+        if not self._prepared:
+            self.meili.prepare(stopped)
+            self._prepared = True
+        if time.monotonic() >= self._next_probe:
+            self._next_probe = time.monotonic() + _PROBE_SECONDS
+            if self.meili.cursor_count() != len(self._fed):
+                self._watch.sweep_next()
+        vault_ids, everything = self._watch.look()
+        if everything:
+            self._fed = self.meili.cursors()
+            for gone in [each for each in self._fed.keys() - vault_ids if not stores.root(each).exists()]:
+                self.erase(gone)
+                del self._fed[gone]
+        for vault_id in sorted(vault_ids):
+            if stopped() or self.is_level(vault_id, self._fed.get(vault_id)) or not stores.root(vault_id).exists():
+                continue
+            try:
+                with aside(self._services, vault_id) as store:
+                    if cursor := self.feed(store, stopped):
+                        self._fed[vault_id] = cursor
+            except MeiliDown:
+                raise
+            except Exception as error:
+                log_failure("a vault could not be fed to Meilisearch", error, vault=vault_id)
+
+    @contextmanager
+    def _turn(self, vault_id: str) -> Iterator[None]:
+        with file_lock(private_folder(self._settings.data / "locks" / "meili") / vault_id):
+            yield
+
+
+@contextmanager
+def aside(services: Services, vault_id: str) -> Iterator[Store]:
+    """A vault that is open only for this block, and pushes none out of the pool."""
+    store = services.stores.open_aside(vault_id)
+    try:
+        yield store
+    finally:
+        store.index.close()
+
+
+def feed_of(services: Services) -> Feed | None:
+    return services.part(Feed) if services.settings.meili_url else None
+
+
+@eraser
+def _erase(services: Services, vault_id: str) -> None:
+    if feed := feed_of(services):
+        feed.erase(vault_id)
