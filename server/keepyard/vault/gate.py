@@ -180,5 +180,8 @@ def check_form(store: Store, access: Access, changeset: ChangeSet) -> None:
     if len(set(paths)) < len(paths):
         raise Invalid("One path is changed twice.", "Give each path once, with its final content.")
     for change in changeset.changes:
-        if change.content is not None:
+        if change.content is not None and store.is_memory_store:
+            # A memory is any text, whatever its name suggests.
+            rules.check_size(store.settings, change.path, len(change.content))
+        elif change.content is not None:
             rules.check_content(store.settings, change.path, change.content)
