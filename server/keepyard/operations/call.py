@@ -117,7 +117,7 @@ def refusal_for(caller: Caller, operation: Operation[Any, Any]) -> Forbidden | N
     # A token that names no toolsets is offered `core` over MCP, and is not limited elsewhere.
     chosen = caller.token.toolsets if caller.token else []
     toolset = operation.toolset or ("core" if operation.role and not operation.human_only else None)
-    if toolset and (chosen or caller.channel == "mcp") and toolset not in (chosen or ["core"]):
+    if toolset and (chosen or caller.channel == "mcp") and not {toolset, *operation.also} & set(chosen or ["core"]):
         return Forbidden(f"This token does not have the {toolset} toolset.", f"Use one made with --toolsets {toolset}.")
     return None
 

@@ -45,6 +45,7 @@ class Operation(Generic[A, R]):
     """The role that it needs on its vault. None if it does not act on one vault."""
     toolset: str | None
     """None keeps it out of MCP."""
+    also: tuple[str, ...]
     tool_name: str
     human_only: bool
     idempotent: bool
@@ -70,6 +71,8 @@ class operation:
     """Needed only where the effect's usual role is wrong."""
     human_only: bool = False
     idempotent: bool = False
+    also: tuple[str, ...] = ()
+    """Other toolsets that offer it too."""
 
     @overload
     def __call__(self, function: Callable[[Context, Vault, A], R]) -> Operation[A, R]: ...
@@ -91,6 +94,7 @@ class operation:
             description=self.description,
             role=role,
             toolset=self.toolset,
+            also=self.also,
             tool_name=self.tool_name or name,
             human_only=self.human_only or self.effect is Effect.MANAGE,
             idempotent=self.idempotent or self.effect is Effect.READ,
