@@ -1,0 +1,50 @@
+"""The person's own account and vaults."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.operations.admin.preferences import list_user_settings, set_user_settings
+from keepyard.operations.admin.users import change_password, whoami
+from keepyard.operations.admin.vaults import create_vault
+from keepyard.operations.browse.demo import create_demo_vault
+from keepyard.web.html import url
+from keepyard.web.option_forms import as_fields, changed_values
+from keepyard.web.page import Visit, page
+
+
+@page("/account")
+def account(visit: Visit) -> Response[Any]:
+    return visit.show("account.html", me=visit.call(whoami), fields=as_fields(visit.call(list_user_settings).items))
+
+
+@page("/account/password", "POST")
+def password(visit: Visit) -> Response[Any]:
+    visit.call(change_password, current_password=visit.field("current"), new_password=visit.field("new"))
+    return visit.go("/account", "Your password is changed, and your other browsers are signed out.")
+
+
+@page("/account/settings", "POST")
+def settings(visit: Visit) -> Response[Any]:
+    visit.call(set_user_settings, settings=changed_values(visit))
+    return visit.go("/account", "Saved.")
+
+
+@page("/vaults")
+def vaults(visit: Visit) -> Response[Any]:
+    return visit.show("vaults.html", me=visit.call(whoami))
+
+
+@page("/vaults", "POST")
+def create(visit: Visit) -> Response[Any]:
+    name = f"{visit.field('owner')}/{'-'.join(visit.field('name').split())}"
+    created = visit.call(create_vault, name=name, template=visit.field("template") or None)
+    return visit.go(url("v", created.name), f"Created {created.name}.")
+
+
+@page("/vaults/demo", "POST")
+def demo(visit: Visit) -> Response[Any]:
+    return visit.go(url("v", visit.call(create_demo_vault).name, "notes", "Start here.md"))
+
+
+HANDLERS = [account, password, settings, vaults, create, demo]

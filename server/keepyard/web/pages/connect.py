@@ -1,0 +1,80 @@
+"""How to connect a client, and the tokens and apps that are connected."""
+
+import json
+from datetime import timedelta
+from typing import Any
+
+from litestar import Response
+
+from keepyard.http.requests import origin_of
+from keepyard.operations.admin.tokens import CreatedToken, create_token, list_apps, list_tokens, revoke_token
+from keepyard.operations.registry import ALL_TOOLSETS
+from keepyard.web.navigation import Nav
+from keepyard.web.page import Visit, page
+
+_LIFETIMES = {"7": "In a week", "30": "In 30 days", "90": "In 90 days", "365": "In a year"}
+
+
+def _snippets(address: str, secret: str | None) -> list[tuple[str, str, str]]:
+    """For each client: its name, where the text goes, and the text. Without a token, a client signs in by OAuth."""
+    headers = {"headers": {"Authorization": f"Bearer {secret}"}} if secret else {}
+    flag = f' --header "Authorization: Bearer {secret}"' if secret else ""
+    cursor = {"mcpServers": {"keepyard": {"url": address, **headers}}}
+    code = {"servers": {"keepyard": {"type": "http", "url": address, **headers}}}
+    local = [
+        ("Claude Code", "Run this in a terminal.", f"claude mcp add --transport http keepyard {address}{flag}"),
+        ("Cursor", "Put this in ~/.cursor/mcp.json.", json.dumps(cursor, indent=2)),
+        ("VS Code", "Put this in your user profile’s mcp.json.", json.dumps(code, indent=2)),
+    ]
+    hosted = "Add a custom connector with this URL. It must be reachable from the internet, over HTTPS."
+    return local if secret else [*local, ("claude.ai and ChatGPT", hosted, address)]
+
+
+def _connect(visit: Visit, created: CreatedToken | None = None) -> Response[Any]:
+    origin, now = origin_of(visit.request.scope), visit.context.now()
+    address = f"{origin}/mcp/{visit.context.user.name}"
+    tokens, apps = (
+        [each for each in visit.call(listing).items if not each.revoked_at] for listing in (list_tokens, list_apps)
+    )
+    return visit.show(
+        "connect.html",
+        origin=origin,
+        address=address,
+        snippets=_snippets(address, created.token if created else None),
+        created=created,
+        tokens=tokens,
+        apps=apps,
+        now=now,
+        toolsets=ALL_TOOLSETS,
+        lifetimes=_LIFETIMES,
+    )
+
+
+@page("/connect")
+def connect(visit: Visit) -> Response[Any]:
+    return _connect(visit)
+
+
+@page("/connect", "POST")
+def create(visit: Visit) -> Response[Any]:
+    days, toolsets = visit.field("days"), visit.fields.get("toolset", [])
+    created = visit.call(
+        create_token,
+        label=visit.field("label"),
+        human=visit.field("kind") == "human",
+        vaults=[name for name in visit.fields.get("vault", []) if name],
+        read_only=bool(visit.field("read_only")),
+        folders=[folder.strip() for folder in visit.field("folders").split(",") if folder.strip()],
+        toolsets=[] if toolsets == ["core"] else toolsets,
+        expires_at=visit.context.now() + timedelta(days=int(days)) if days in _LIFETIMES else None,
+    )
+    return _connect(visit, created)
+
+
+@page("/connect/revoke", "POST")
+def revoke(visit: Visit) -> Response[Any]:
+    return visit.go("/connect", f"Revoked {visit.call(revoke_token, id=visit.field('id')).label}.")
+
+
+HANDLERS = [connect, create, revoke]
+NAV = [Nav("Connect", "/connect", "connect", 10, "user")]

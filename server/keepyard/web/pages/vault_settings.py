@@ -1,0 +1,64 @@
+"""A vault's settings, and who has access to it."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.db.vaults import Role
+from keepyard.operations.admin.grants import grant, list_grants, revoke_grant
+from keepyard.operations.admin.preferences import list_vault_settings, set_vault_settings
+from keepyard.operations.admin.users import whoami
+from keepyard.operations.admin.vaults import archive_vault, get_vault, rename_vault, transfer_vault
+from keepyard.web.html import url
+from keepyard.web.navigation import Nav
+from keepyard.web.option_forms import as_fields, changed_values
+from keepyard.web.page import VAULT, Visit, page
+
+SETTINGS = f"{VAULT}/settings"
+
+
+@page(SETTINGS)
+def settings(visit: Visit) -> Response[Any]:
+    fields = as_fields(visit.call(list_vault_settings).items)
+    return visit.show("vault_settings.html", fields=fields, details=visit.call(get_vault), me=visit.call(whoami))
+
+
+@page(SETTINGS, "POST")
+def save(visit: Visit) -> Response[Any]:
+    visit.call(set_vault_settings, settings=changed_values(visit))
+    return visit.go(visit.here("settings"), "Saved.")
+
+
+@page(f"{SETTINGS}/place", "POST")
+def place(visit: Visit) -> Response[Any]:
+    """Rename, transfer or archive, by which field was sent."""
+    if archived := visit.field("archived"):
+        vault = visit.call(archive_vault, archived=archived)
+    elif owner := visit.field("owner"):
+        vault = visit.call(transfer_vault, to=owner)
+    else:
+        vault = visit.call(rename_vault, to=visit.field("name"))
+    return visit.go(url("v", vault.name, "settings"), "Saved.")
+
+
+@page(f"{SETTINGS}/access")
+def access(visit: Visit) -> Response[Any]:
+    return visit.show("vault_access.html", grants=visit.call(list_grants).items)
+
+
+@page(f"{SETTINGS}/access", "POST")
+def set_access(visit: Visit) -> Response[Any]:
+    if role := visit.field("role"):
+        visit.call(grant, to=visit.field("to"), role=role)
+    else:
+        visit.call(revoke_grant, to=visit.field("to"))
+    still_admin = any(
+        each.record.id == visit.vault.record.id and each.role is Role.ADMIN for each in visit.context.reachable()
+    )
+    return visit.go(visit.here("settings", "access") if still_admin else "/", "Saved.")
+
+
+HANDLERS = [settings, save, place, access, set_access]
+NAV = [
+    Nav("Settings", "/settings", "settings", 90, shown=lambda _, vault: bool(vault and vault.access.role is Role.ADMIN))
+]

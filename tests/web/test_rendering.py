@@ -1,0 +1,146 @@
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keepyard.formats.line_ends import as_saved, for_editing
+from keepyard.web.rendering.note import Renderer
+from support.yard import Yard
+
+FILES = {
+    "a/Plan.md": "# Plan\n\nIntro ^intro\n\n## Spring\n\nSow.\n\n## Summer\n\nPick.\n",
+    "Loop.md": "loop ![[Loop]] ![[Other]]",
+    "Other.md": "other ![[Loop]]",
+    "pic.png": b"\x89PNG",
+    **{f"b{level}.md": f"![[b{level + 1}]]" * 30 for level in range(8)},
+}
+NOTES = "/v/alice/imported/notes"
+
+
+@pytest.fixture(scope="module")
+def render(tmp_path_factory):
+    yard = Yard(tmp_path_factory.mktemp("rendering"))
+    vault = yard.imported(FILES).context.vault(None)
+    yield lambda text, path="n.md", **options: str(Renderer(vault, **options).body(path, text))
+    yard.close()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("[[Plan|the *plan*]]", f'<a href="{NOTES}/a/Plan.md">the *plan*</a>'),
+        ("[[Plan#Plan#Spring]]", f'href="{NOTES}/a/Plan.md#h-spring"'),
+        ("[[Plan#^Intro]]", f'href="{NOTES}/a/Plan.md#b-intro"'),
+        ("[x](a/Plan.md#Summer)", f'<a href="{NOTES}/a/Plan.md#h-summer">x</a>'),
+        ("| a |\n|:-:|\n| [[Plan|b]] |", f'<td align="center"><a href="{NOTES}/a/Plan.md">b</a></td>'),
+        ("[[New idea]]", 'href="/v/alice/imported/edit?link=New+idea&amp;beside=n.md"'),
+        ("`[[Plan]] ==a== #b`", "<code>[[Plan]] ==a== #b</code>"),
+        ("## Two words", '<h2 id="h-two-words">'),
+        ("text ^abc", '<span id="b-abc" class="block">'),
+        ("a ==b **c**== %%hidden%%d", "a <mark>b <strong>c</strong></mark> d"),
+        ("one\ntwo", "<p>one<br>two</p>"),
+        ("#café/x", "tags?tag=caf%C3%A9%2Fx"),
+        ("see https://example.org/a.", 'class="external">https://example.org/a</a>.'),
+        ("- [x] done", '<input type="checkbox" disabled="" aria-label="done" checked="">'),
+        (
+            "> [!warning] Mind *it*\n> Body",
+            '<div class="callout warn"><div class="callout-title">Mind <em>it</em></div>',
+        ),
+        ("> [!faq]-\n> Body", '<summary class="callout-title">Faq</summary>'),
+        ("```python\nreturn '<'\n```", '<span class="code-keyword">return</span>'),
+        ("a[^n]\n\n[^n]: b", '<a href="#fn-n">1</a>'),
+        ("![[pic.png|120]]", 'src="/api/image?vault=alice%2Fimported&amp;path=pic.png" alt="pic.png"'),
+        ("![alt](pic.png)", "path=pic.png"),
+        (">" * 5000 + " deep", "too deeply nested"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_markdown_reads_as_it_does_in_obsidian(render, text, expected):
+    assert expected in render(text)
+
+
+def test_an_embed_shows_a_note_a_section_or_a_block(render):
+    def shown(text):
+        return re.findall("Intro|Sow|Pick", render(text))
+
+    assert shown("![[Plan]]") == ["Intro", "Sow", "Pick"]
+    assert shown("![[Plan#Spring]]") == ["Sow"]
+    assert shown("![[Plan#^intro]]") == ["Intro"]
+    assert "has no" in render("![[Plan#Winter]]")
+
+
+def test_embeds_end_however_they_loop_or_multiply(render):
+    assert re.findall("loop|other", render(FILES["Loop.md"], "Loop.md")) == ["loop", "other"]
+    assert render("![[b0]]").count('class="embed"') <= 100
+
+
+@pytest.mark.parametrize("address", ["https://example.org/x.png", "//example.org/x.png", "\\\\\\\\example.org/x.png"])
+def test_a_remote_image_waits_for_the_reader(render, address):
+    for text in (f"![a]({address})", f'<img src="{address}" srcset="{address} 2x">'):
+        assert "<img" not in render(text)
+    assert "<img" in render("![a](https://example.org/x.png)", remote_images=True)
+
+
+class Inert(HTMLParser):
+    def handle_starttag(self, tag, attributes):
+        assert tag not in ("script", "style", "iframe", "form", "svg", "object", "meta", "base", "button", "link")
+        for name, value in attributes:
+            assert not name.startswith(("on", "data-")) and name not in ("style", "name")
+            assert name != "href" or re.match("/v/alice/|#|https?:|//|mailto:", value)
+            assert name != "src" or value.startswith("/api/image?")
+            assert name != "id" or value.startswith(("h-", "b-", "fn-"))
+
+
+HOSTILE = [
+    "<script>",
+    "<img src=x onerror=a>",
+    "<svg><style>",
+    "<a href='javascript:a'>",
+    "[a](javascript:a)",
+    '<div id="main" class="card">',
+]
+HOSTILE += [
+    "[[",
+    "]]",
+    "![[",
+    '"',
+    "'",
+    "<",
+    ">",
+    "|",
+    "#",
+    "\n",
+    "\n\n",
+    "```",
+    "> [!",
+    "]",
+    "&#xe000;0&#xe001;",
+    "Plan",
+    "<form>",
+    "==",
+    "%%",
+    " ^a",
+    "![",
+    "](",
+    ")",
+]
+
+
+@given(st.lists(st.sampled_from(HOSTILE), max_size=25).map("".join))
+def test_no_note_becomes_active_markup(render, text):
+    Inert().feed(render(text))
+
+
+TEXTS = st.lists(st.sampled_from(["a", "b", "\n", "\r\n", "\r", "\0", "é"]), max_size=14).map("".join)
+
+
+@given(st.sampled_from(["", "\ufeff"]), TEXTS, TEXTS)
+def test_editing_in_a_browser_changes_only_what_was_edited(mark, original, edited):
+    assert as_saved(mark + original, for_editing(mark + original).replace("\n", "\r\n")) == mark + original
+    assert for_editing(as_saved(mark + original, edited)) == for_editing(edited)
+
+
+def test_new_lines_take_the_files_usual_ending():
+    assert as_saved("a\r\nb\nc\r\nd", "new\na\nb\nc!\nd") == "new\r\na\r\nb\nc!\r\nd"
