@@ -33,17 +33,14 @@ def _snippets(address: str, secret: str | None) -> list[tuple[str, str, str]]:
 def _connect(visit: Visit, created: CreatedToken | None = None) -> Response[Any]:
     origin, now = origin_of(visit.request.scope), visit.context.now()
     address = f"{origin}/mcp/{visit.context.user.name}"
-    tokens, apps = (
-        [each for each in visit.call(listing).items if not each.revoked_at] for listing in (list_tokens, list_apps)
-    )
     return visit.show(
         "connect.html",
         origin=origin,
         address=address,
         snippets=_snippets(address, created.token if created else None),
         created=created,
-        tokens=tokens,
-        apps=apps,
+        tokens=[each for each in visit.call(list_tokens).items if not each.revoked_at],
+        apps=[each for each in visit.call(list_apps).items if not each.revoked_at],
         now=now,
         toolsets=ALL_TOOLSETS,
         lifetimes=_LIFETIMES,

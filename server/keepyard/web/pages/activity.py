@@ -1,0 +1,96 @@
+"""What changed, who changed it, and taking it back."""
+
+from datetime import timedelta
+from typing import Any
+
+from litestar import Response
+
+from keepyard.errors import Conflict
+from keepyard.formats.text import timestamp
+from keepyard.operations.history.deleted import list_deleted, restore_note
+from keepyard.operations.history.listing import get_commit, history
+from keepyard.operations.history.undo import preview_undo_token, undo, undo_token
+from keepyard.operations.notes.moving import move_note
+from keepyard.paths import vault_path
+from keepyard.web.html import file_url
+from keepyard.web.navigation import Nav
+from keepyard.web.page import VAULT, Visit, page
+
+ACTIVITY = f"{VAULT}/activity"
+_PERIODS = {"1": "The last hour", "24": "The last day", "168": "The last week", "": "All time"}
+
+
+@page(ACTIVITY)
+def activity(visit: Visit) -> Response[Any]:
+    asked = {name: value for name in ("kind", "user", "token") if (value := visit.query(name).strip())}
+    entries = visit.call(history, diff=True, cursor=visit.query("cursor") or None, **asked)
+    return visit.show("activity.html", entries=entries, asked=asked)
+
+
+@page(ACTIVITY + "/commit/{commit}")
+def commit_page(visit: Visit) -> Response[Any]:
+    entry = visit.call(get_commit, commit=visit.params["commit"], offset=visit.query("offset") or 0)
+    return visit.show("commit.html", entry=entry, offset=visit.query("offset"))
+
+
+@page(f"{ACTIVITY}/undo", "POST")
+def undo_commit(visit: Visit) -> Response[Any]:
+    undone = visit.call(undo, commit=visit.field("commit"))
+    return visit.go(
+        visit.here("activity"), undone.warning or ("Undone." if undone.changed else "That was already undone.")
+    )
+
+
+def _token_page(visit: Visit, token: str, hours: str, problem: Conflict | None = None) -> Response[Any]:
+    since = timestamp(visit.context.now() - timedelta(hours=int(hours))) if hours and hours in _PERIODS else None
+    preview = visit.call(preview_undo_token, token=token, since=since)
+    latest = visit.call(history, token=token, limit=1).items
+    values = {"token_id": token, "hours": hours, "since": since, "periods": _PERIODS, "problem": problem}
+    return visit.show("undo_token.html", 409 if problem else 200, preview=preview, latest=latest, **values)
+
+
+@page(f"{ACTIVITY}/token")
+def token_preview(visit: Visit) -> Response[Any]:
+    return _token_page(visit, visit.query("token"), visit.query("hours"))
+
+
+@page(f"{ACTIVITY}/token", "POST")
+def token_undo(visit: Visit) -> Response[Any]:
+    given = {name: visit.field(name) or None for name in ("token", "since", "plan")}
+    try:
+        undone = visit.call(undo_token, skip_conflicts=True, **given)
+    except Conflict as problem:
+        return _token_page(visit, visit.field("token"), visit.field("hours"), problem)
+    return visit.go(visit.here("activity"), undone.warning or f"Undone, in {len(undone.files)} file(s).")
+
+
+@page(f"{ACTIVITY}/deleted")
+def deleted(visit: Visit) -> Response[Any]:
+    return visit.show("deleted.html", files=visit.call(list_deleted, limit=100, cursor=visit.query("cursor") or None))
+
+
+@page(VAULT + "/history/{path}")
+def note_history(visit: Visit) -> Response[Any]:
+    path = visit.params["path"]
+    entries = visit.call(history, path=path, diff=True, cursor=visit.query("cursor") or None)
+    current = visit.vault.read(vault_path(path))
+    return visit.show("history.html", entries=entries, open_path=path, hash=current.hash if current else "")
+
+
+@page(f"{ACTIVITY}/restore", "POST")
+def restore(visit: Visit) -> Response[Any]:
+    restored = visit.call(
+        restore_note, **{name: visit.field(name) or None for name in ("path", "commit", "to", "base_hash")}
+    )
+    return visit.go(file_url(visit.vault.record.full_name, restored.path), "Restored.")
+
+
+@page(f"{VAULT}/move", "POST")
+def move(visit: Visit) -> Response[Any]:
+    moved = visit.call(move_note, path=visit.field("path"), to=visit.field("to").strip(), base_hash=visit.field("hash"))
+    relinked = f", and updated the links in {len(moved.updated)} note(s)" if moved.updated else ""
+    return visit.go(file_url(visit.vault.record.full_name, moved.path), f"Moved{relinked}.")
+
+
+HANDLERS = [activity, commit_page, undo_commit, token_preview, token_undo, deleted, note_history, restore, move]
+NAV = [Nav("Activity", "/activity", "activity", 25)]
