@@ -1,7 +1,7 @@
 """Task files: one JSON object each, in `tasks/`."""
 
 import json
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from keepyard.errors import Invalid
@@ -58,3 +58,16 @@ def _is_iso(value: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def render_task(task: dict[str, Any]) -> str:
+    return json.dumps(task, ensure_ascii=False, indent=2) + "\n"
+
+
+def due_day(task: dict[str, Any]) -> date | None:
+    """The day as it was written, whatever the zone."""
+    return datetime.fromisoformat(task["due"]).date() if task.get("due") else None
+
+
+def is_overdue(task: dict[str, Any], today: date) -> bool:
+    return task["status"] != "done" and (due_day(task) or today) < today

@@ -141,3 +141,23 @@ def landings(connection: sqlite3.Connection, wanted: Filter) -> list[tuple[Commi
     """Each recorded move of the branch that matches, newest first, as the commits before and after."""
     tips = [commit for commit in commits(connection, wanted, 0, None)[0] if commit.is_tip]
     return [(base, tip) for tip in tips for base in starting_with(connection, tip.base or tip.parent or "none")]
+
+
+def unreviewed(
+    connection: sqlite3.Connection, but: tuple[str, ...], limit: int
+) -> list[tuple[Commit, Touched, Touched]]:
+    """Agents' latest writes to notes that no person has written since, each with the note's latest change.
+
+    Commits whose action is in `but` do not count, on either side.
+    """
+    actions = ", ".join("?" * len(but))
+    query = f"""SELECT {_COLUMNS}, {_FILE}, line FROM commits JOIN changes AS own USING (seq)
+        WHERE kind = 'agent' AND action NOT IN ({actions}) AND after IS NOT NULL AND path LIKE '%.md' AND NOT EXISTS (
+            SELECT 1 FROM changes AS later CROSS JOIN commits AS theirs ON theirs.seq = later.seq
+            WHERE later.line = own.line AND later.seq > own.seq AND theirs.kind = 'human'
+            AND coalesce(theirs.action, '') NOT IN ({actions}))
+        ORDER BY seq DESC LIMIT ?"""
+    rows = connection.execute(query, (*but, *but, limit)).fetchall()
+    return [
+        (Commit(*row[:-5]), Touched(*row[-5:-1]), last) for row in rows if (last := last_change(connection, row[-1]))
+    ]

@@ -22,3 +22,12 @@ def linking_to(connection: sqlite3.Connection, keys: set[str], paths: list[str])
     keys = keys | {key for path in paths for (key,) in connection.execute(named, (path,))}
     linking = "SELECT path FROM links JOIN files ON id = file WHERE links.link_key = ?"
     return {path for key in keys for (path,) in connection.execute(linking, (key,))}
+
+
+def tasks_with_id(connection: sqlite3.Connection, identifier: str) -> list[str]:
+    query = "SELECT path FROM files WHERE task IS NOT NULL AND json_extract(task, '$.id') = ? ORDER BY path"
+    return [path for (path,) in connection.execute(query, (identifier,))]
+
+
+def canvases(connection: sqlite3.Connection) -> list[str]:
+    return [path for (path,) in connection.execute("SELECT path FROM files WHERE folded GLOB '*.canvas'")]

@@ -42,4 +42,7 @@ SAMPLES = {
     "write_file": lambda scene: {"path": f"drafts/{scene.fresh()}.txt", "data": SECRET},
     "delete_file": existing,
     "export_vault": {},
+    "write_task": lambda scene: {"id": scene.fresh(), "title": SECRET},
+    "get_brief": {},
+    "write_brief": {},
 }

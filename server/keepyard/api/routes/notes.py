@@ -4,13 +4,14 @@ from keepyard.api import conditional
 from keepyard.api.conditional import serve_read, serve_write
 from keepyard.api.route import PAGE, VAULT, Route
 from keepyard.operations.notes.batch import apply_batch
+from keepyard.operations.notes.brief import get_brief, write_brief
 from keepyard.operations.notes.capture import capture
 from keepyard.operations.notes.editing import edit_note
 from keepyard.operations.notes.listing import get_backlinks, list_notes, list_tags
 from keepyard.operations.notes.moving import move_folder, move_note
 from keepyard.operations.notes.reading import read_note
 from keepyard.operations.notes.remember import remember
-from keepyard.operations.notes.tasks import list_tasks
+from keepyard.operations.notes.tasks import list_tasks, write_task
 from keepyard.operations.notes.writing import delete_note, write_note
 
 NOTE = VAULT + "/notes/{path}"
@@ -27,6 +28,10 @@ ROUTES = [
     Route("GET", VAULT + "/backlinks/{path}", get_backlinks, defaults=PAGE),
     Route("GET", f"{VAULT}/tags", list_tags, defaults=PAGE),
     Route("GET", f"{VAULT}/tasks", list_tasks, defaults=PAGE),
+    Route("POST", f"{VAULT}/tasks", write_task, serve=serve_write, openapi=conditional.GUARDED),
+    Route("PATCH", VAULT + "/tasks/{id}", write_task, serve=serve_write, openapi=conditional.GUARDED),
+    Route("GET", f"{VAULT}/brief", get_brief),
+    Route("POST", f"{VAULT}/brief", write_brief, serve=serve_write, openapi=conditional.GUARDED),
     Route("POST", f"{VAULT}/captures", capture),
     Route("POST", f"{VAULT}/memories", remember, serve=serve_write, openapi=conditional.GUARDED),
 ]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from keepyard.errors import Invalid, quoted
+from keepyard.formats import canvas
 from keepyard.formats.markdown import Link
 from keepyard.formats.note import parse_note
 from keepyard.formats.relink import is_relative, relink, spellings
@@ -22,7 +23,7 @@ _Names = list[tuple[str, str, bool]]
 
 
 def keep_links(vault: Vault, draft: Draft, *, only_to_moved: bool = False) -> list[str]:
-    """Rewrite links in `draft` to follow its moves, and return the notes that this changed.
+    """Rewrite links in `draft` to follow its moves, and return the notes and canvases that this changed.
 
     That covers links to a moved file, a moved note's own links, and links that a new name would capture.
     """
@@ -31,8 +32,8 @@ def keep_links(vault: Vault, draft: Draft, *, only_to_moved: bool = False) -> li
     relinker = _Relinker(vault, draft, only_to_moved)
     keys = {link_key(path) for pair in draft.origins.items() for path in pair}
     linking = vault.index.ask(inventory.linking_to, keys, list(relinker.moves))
-    sources = {relinker.moves.get(path, path) for path in linking} | set(draft.contents)
-    return [path for path in sorted(sources) if is_note(path) and relinker.rewrite(path)]
+    sources = {relinker.moves.get(path, path) for path in (*linking, *vault.index.ask(inventory.canvases))}
+    return [path for path in sorted(sources | set(draft.contents)) if relinker.rewrite(path)]
 
 
 def _candidates(connection: sqlite3.Connection, key: str) -> tuple[list[str], _Names]:
@@ -59,9 +60,15 @@ class _Relinker:
                     self._called[link_key(name)].append((path, name, is_title))
 
     def rewrite(self, path: str) -> bool:
-        text = self._text(path)
+        text = self._text(path) if is_note(path) or canvas.is_canvas(path) else None
         if text is None:
             return False
+        edited = self._relinked(path, text) if is_note(path) else canvas.with_moves(text, self.moves)
+        if edited != text:
+            self._draft.set(path, revised(self._draft.get(path) or b"", edited))
+        return edited != text
+
+    def _relinked(self, path: str, text: str) -> str:
         retarget = cache(partial(self._retarget, path))
 
         def by_target(link: Link) -> str | None:
@@ -69,14 +76,13 @@ class _Relinker:
 
         links = parse_note(path, text, self._limits).links
         if not any(map(by_target, links)):
-            return False
+            return text
         edited = relink(text, by_target, self._limits)
         if [by_target(link) or link.target for link in links] != [
             link.target for link in parse_note(path, edited, self._limits).links
         ]:
             raise self._unwritable(path)
-        self._draft.set(path, revised(self._draft.get(path) or b"", edited))
-        return True
+        return edited
 
     def _text(self, path: str) -> str | None:
         content = self._draft.get(path)

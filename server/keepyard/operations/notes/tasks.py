@@ -1,15 +1,144 @@
 """Tasks."""
 
-from typing import Any
+import secrets
+from datetime import date
+from typing import Annotated, Any, Literal
 
-from keepyard.index import listing
+from pydantic import BeforeValidator, Field
+
+from keepyard.errors import Conflict, Invalid, NotFound, quoted
+from keepyard.formats.tasks import due_day, is_overdue, parse_task, render_task
+from keepyard.formats.text import BOM, content_hash, line_end_of, revised, timestamp, with_line_ends
+from keepyard.index import inventory, listing
 from keepyard.operations.notes.listing import Paged
+from keepyard.operations.notes.text_files import as_text
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
-from keepyard.operations.shapes import Page, page_of
+from keepyard.operations.shapes import BaseHash, InVault, Page, Result, page_of
+from keepyard.paths import fold, vault_path
+from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.gate import File, Writing
 from keepyard.vault.handle import Vault
 
+_BLANK_IS_NONE = BeforeValidator(lambda value: (value.strip() or None) if isinstance(value, str) else value)
+Text = Annotated[str | None, _BLANK_IS_NONE]
+Status = Annotated[Literal["inbox", "today", "doing", "done"] | None, _BLANK_IS_NONE]
+Priority = Annotated[Literal["low", "med", "high"] | None, _BLANK_IS_NONE]
 
-@operation(Effect.READ, "List the tasks in tasks/*.json. A malformed file is skipped.", "core")
-def list_tasks(context: Context, vault: Vault, arguments: Paged) -> Page[dict[str, Any]]:
-    return page_of([task for _, task in vault.index.ask(listing.tasks)], arguments.cursor, arguments.limit)
+_OPTIONAL = ("due", "priority", "tags", "assignee", "source")
+
+
+class ListTasks(Paged):
+    status: Status = None
+    priority: Priority = None
+    assignee: Text = None
+    tag: Text = None
+    due_before: Annotated[date | None, _BLANK_IS_NONE] = None
+    overdue: bool = False
+
+
+class WriteTask(InVault):
+    id: Text = None
+    title: Text = None
+    status: Status = None
+    due: Text = Field(None, description="YYYY-MM-DD")
+    priority: Priority = None
+    tags: list[str] | None = None
+    assignee: Text = None
+    source: Text = None
+    base_hash: BaseHash = None
+
+
+class TaskWritten(Result):
+    id: str
+    path: str
+    hash: str
+    commit: str
+    task: dict[str, Any]
+
+
+@operation(Effect.READ, "List the tasks in tasks/*.json that match every filter given.", "core")
+def list_tasks(context: Context, vault: Vault, arguments: ListTasks) -> Page[dict[str, Any]]:
+    today = context.now().date()
+    tasks = [task for _, task in vault.index.ask(listing.tasks) if _matches(task, arguments, today)]
+    return page_of(tasks, arguments.cursor, arguments.limit)
+
+
+def _matches(task: dict[str, Any], wanted: ListTasks, today: date) -> bool:
+    tags = (f"{fold(tag).lstrip('#')}/" for tag in task.get("tags") or ())
+    return (
+        wanted.status in (None, task["status"])
+        and wanted.priority in (None, task.get("priority"))
+        and (not wanted.assignee or fold(str(task.get("assignee") or "")) == fold(wanted.assignee))
+        and (not wanted.tag or any(tag.startswith(f"{fold(wanted.tag).lstrip('#')}/") for tag in tags))
+        and (not wanted.due_before or (due_day(task) or date.max) < wanted.due_before)
+        and (not wanted.overdue or is_overdue(task, today))
+    )
+
+
+@operation(
+    Effect.CHANGE,
+    'Create a task (give a title), or update one by id. Only the fields given change, and "" clears one. '
+    "Status done sets closedAt.",
+    "core",
+)
+def write_task(context: Context, vault: Vault, arguments: WriteTask) -> TaskWritten:
+    identifier, now = arguments.id or f"t_{secrets.token_hex(4)}", timestamp(context.now())
+    vault.index.refresh()
+    with vault.writing() as writing:
+        path, current = _place(writing, identifier)
+        if current:
+            task = _existing(current, identifier)
+        elif arguments.title:
+            task = {"id": identifier, "title": "", "status": "inbox"}
+        elif arguments.id:
+            raise NotFound(f"There is no task {quoted(identifier)}.", "Find its id with list_tasks, or give a title.")
+        else:
+            raise Invalid("A new task needs a title.", "Give one, or the id of a task to update.")
+        updated = _updated(task, arguments, now)
+        content = render_task(updated).encode()
+        parse_task(content)
+        if current:
+            was = as_text(vault, current).text
+            text = BOM * was.startswith(BOM) + with_line_ends(content.decode(), line_end_of(was))
+            content = current.content if updated == task else revised(current.content, text)
+        expected = arguments.base_hash or (current.hash if current else None)
+        landed = writing.commit(ChangeSet((Change(path, expected, content),), "write_task", f"write {path}"))
+    return TaskWritten(id=identifier, path=path, hash=content_hash(content), commit=landed.commit, task=updated)
+
+
+def _place(writing: Writing, identifier: str) -> tuple[str, File | None]:
+    """A task's file is usually named for its id, but need not be."""
+    usual = f"{writing.folder('tasks')}/{identifier}.json"
+    paths = writing.store.index.ask(inventory.tasks_with_id, identifier)
+    if not paths and "/" in identifier:
+        raise Invalid("A task's id cannot hold a slash.", "Choose another, or leave it out to be given one.")
+    path = usual if usual in paths or not paths else paths[0]
+    return path, writing.read(vault_path(path))
+
+
+def _existing(file: File, identifier: str) -> dict[str, Any]:
+    try:
+        task = parse_task(file.content)
+    except Invalid as problem:
+        raise Invalid(
+            f"{quoted(file.path)} cannot be updated. {problem.message}", "Repair it with write_note."
+        ) from None
+    if task["id"] != identifier:
+        raise Conflict(f"{quoted(file.path)} holds the task {quoted(task['id'])}.", "Use that id, or another.")
+    return task
+
+
+def _updated(task: dict[str, Any], arguments: WriteTask, now: str) -> dict[str, Any]:
+    updated = task | {"title": arguments.title or task["title"], "status": arguments.status or task["status"]}
+    for key in filter(arguments.model_fields_set.__contains__, _OPTIONAL):
+        if value := getattr(arguments, key):
+            updated[key] = value
+        else:
+            updated.pop(key, None)
+    updated.setdefault("created", now)
+    if updated["status"] == "done" and task["status"] != "done":
+        updated["closedAt"] = now
+    elif updated["status"] != "done" and task["status"] == "done":
+        updated.pop("closedAt", None)
+    return updated

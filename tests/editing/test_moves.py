@@ -1,0 +1,118 @@
+import posixpath
+import random
+from urllib.parse import quote
+
+import pytest
+
+from keepyard.formats.note import parse_note
+from keepyard.index.links import Resolver
+from support.programs import git
+
+VAULT = "alice/imported"
+LINKING = """---
+up: [[{w}]] # why
+related: ["[[{w}|x]]", '[[{q}#H]]', "[m]({m})"]
+list:
+  - see [[{w}]]
+---
+[[{w}]] ![[ {w}#H|label]] [[{w}^b]] [[{w}.md]] [[{p}]] [[Nickname]] \\[[Old]]
+| [[{w}\\|x]] |
+[a]({m}#H%20x "title") [![i](i.png)](<{b}>) [r][ref] [web](https://example.org/Old.md)
+`[[Old]]`
+
+```
+[[Old]]
+[ref]: notes/Old.md
+```
+
+[ref]: {m}
+"""
+
+
+def move(client, path, to):
+    return client("move_note", path=path, to=to, baseHash=client("read_file", path=path)["hash"])
+
+
+def test_a_move_rewrites_every_kind_of_link_and_nothing_else_in_one_commit(yard):
+    old = LINKING.format(w="Old", q="Old", p="notes/Old", m="notes/Old.md", b="notes/Old.md")
+    name = "Sam's (é) 100%"
+    new = LINKING.format(
+        w=name,
+        q=name.replace("'", "''"),
+        p=f"a/b/{name}",
+        m="a/b/Sam's%20%28é%29%20100%25.md",
+        b="a/b/Sam's (é) 100%25.md",
+    )
+    own = "---\naliases: [Nickname]\n---\n# Old\n![i]({0}i.png) [[{0}index]] [[index]] [[#Old]] [gone](../gone.md)"
+    board = '{{"nodes": [ {{"file":"{}"}} ]}}'
+    files = {"index.md": old, "wide.md": old.replace("\n", "\r\n").encode("utf-16"), "i.png": b"x"}
+    agent = yard.imported(files | {"notes/Old.md": own.format("../"), "b.canvas": board.format("notes/Old.md")})
+    moved, root = move(agent, "notes/Old.md", f"a/b/{name}.md"), yard.checkout(VAULT)
+    assert (agent.text("index.md"), agent.text(moved["path"])) == (new, own.format("../../"))
+    assert (root / "wide.md").read_bytes() == new.replace("\n", "\r\n").encode("utf-16")
+    assert (root / "b.canvas").read_text() == board.format(moved["path"])
+    assert git(root, "rev-list", "HEAD").split()[:-1] == [moved["commit"]] and not (root / "notes").exists()
+    assert agent.items("get_backlinks", path=moved["path"]) == ["index.md", "wide.md"]
+
+
+def test_a_new_name_captures_no_other_notes_links(yard):
+    agent = yard.imported({"far/B.md": "", "A.md": "", "index.md": "[[A]] [[B]]"})
+    move(agent, "A.md", "B.md")
+    assert agent.text("index.md") == "[[B]] [[far/B]]"
+
+
+def test_a_move_that_cannot_be_made_whole_changes_nothing(yard):
+    agent = yard.imported({"x/A.md": "a", "x/B.md": "b", "index.md": "[[A]]"})
+    fenced = yard.agent(vaults=[VAULT], folders=["x"])
+    given = {"path": "x/A.md", "baseHash": agent("read_note", path="x/A.md")["hash"]}
+    targets = {"x/B.md": 409, "x/b.md": 409, "C#.md": 400, "x/C": 400, "../C.md": 400, "a?.md": 400}
+    assert {to: agent.refused("move_note", to=to, **given)["code"] for to in targets} == targets
+    assert agent.refused("move_note", path="x/A.md", to="C.md")["code"] == 409
+    assert agent.refused("move_note", path="none.md", to="C.md")["code"] == 404
+    assert fenced.refused("move_note", to="x/C.md", **given)["code"] == 403
+    assert agent.refused("move_folder", path="x", to="x/y")["code"] == 400
+    assert agent("history")["total"] == 1
+    assert move(agent, move(agent, "x/A.md", "x/a.md")["path"], "y/")["path"] == "y/a.md"
+
+
+def targets(client):
+    """Where each link of each note leads."""
+    notes = {path: parse_note(path, client.text(path)).links for path in client.items("list_notes")}
+
+    def resolved(connection):
+        resolver = Resolver(connection)
+        return {path: [resolver(path, link.target, link.kind) for link in links] for path, links in notes.items()}
+
+    return client.context.vault(None).index.ask(resolved)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_move_keeps_every_links_target(yard, seed):
+    chance = random.Random(seed)
+    places = [
+        f"{folder}{name}" for folder in ("", "a/", "a/b/", "c d/", "c d/b/") for name in ("N.md", "É x.md", "T.md")
+    ]
+    paths = chance.sample(places, 8)
+
+    def link(source):
+        target = chance.choice([*paths, "a/i.png"])
+        relative = posixpath.relpath(target, posixpath.dirname(source) or ".")
+        written = chance.choice([target, f"/{target}", f"./{relative}", relative, *target.split("/", 1), "Alias"])
+        bare = written.removesuffix(".md")
+        return chance.choice([f"[[{bare}]]", f"![[{bare.lower()}#h|x]]", f"[x]({quote(written)})", f"[x](<{bare}>)"])
+
+    files = {path: f'---\nup: "{link(path)}"\n---\n# T\n' + " ".join(link(path) for _ in range(8)) for path in paths}
+    files[paths[0]] = files[paths[0]].replace("up:", "alias: Alias\nup:")
+    agent = yard.imported(files | {"a/i.png": b"x"})
+    for number in range(5):
+        before = targets(agent)
+        if number < 4:
+            moves = {chance.choice(sorted(before)): chance.choice(sorted(set(places) - set(before)))}
+            move(agent, *next(iter(moves.items())))
+        else:
+            moves = {path: f"new/b{path[1:]}" for path in [*before, "a/i.png"] if path.startswith("a/")}
+            assert agent("move_folder", path="a", to="new/b")["moved"] == len(moves)
+        after = targets(agent)
+        for source, leads in before.items():
+            pairs = zip(leads, after[moves.get(source, source)], strict=True)
+            assert all(now == moves.get(was, was) for was, now in pairs if was), (source, moves)
