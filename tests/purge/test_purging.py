@@ -187,3 +187,25 @@ def test_a_fingerprint_erases_exactly_its_text(secret, around, encoding):
     fingerprint = Fingerprint.load(Fingerprint.of(secret).dump())
     data = (" " + f"<{secret}>".join(around)).encode(encoding)
     assert fingerprint.scrub(data).decode(encoding) == " " + "<[purged]>".join(around)
+
+
+def test_history_and_undo_follow_the_old_ids(yard):
+    agent, admin, commits = leaky(yard)
+    agent("history")
+    purge(admin, text=SECRET)
+    assert [entry["kind"] for entry in agent.items("history", path="ops/db.md")] == ["agent", "agent"]
+    agent("undo", commit=commits[3])
+    agent("undo", commit=commits[2][:10])
+    assert agent.text("ops/db.md") == "The password is [purged]." and traces(yard) == []
+    assert agent.refused("read_note", path="after.md")["code"] == 404
+
+
+def test_a_push_from_a_clone_made_before_the_purge_is_refused(yard, tmp_path):
+    _, admin, _ = leaky(yard)
+    remote = yard.serve().url.replace("//", f"//alice:{admin.secret}@") + "/git/alice/personal.git"
+    git(tmp_path, "clone", remote, "stale")
+    purge(admin, text=SECRET)
+    for destination in ("main", "side"):
+        with pytest.raises(subprocess.CalledProcessError) as refused:
+            git(tmp_path / "stale", "push", "--force", "origin", f"HEAD:refs/heads/{destination}")
+    assert b"Clone it afresh" in refused.value.stderr and traces(yard) == []

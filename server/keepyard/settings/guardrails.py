@@ -1,7 +1,20 @@
 """Settings of approvals, webhooks, the loop guard and large results."""
 
-from keepyard.settings.core import Section
+from pydantic import ByteSize, Field
+
+from keepyard.settings.core import Section, Size
 
 
 class GuardrailsSettings(Section):
-    pass
+    approval_timeout_minutes: float = Field(10, ge=0, le=525_600)
+    """Minutes until an unanswered request is denied, for vaults that do not set their own. 0 waits forever."""
+    max_pending_approvals: int = Field(100, ge=1)
+    """How many requests one token may have waiting."""
+    max_held_size: Size = ByteSize(32 << 20)
+    """The most content that one request may hold while it waits."""
+    webhook_allow_private: bool = False
+    """Whether a webhook may point to a private or loopback address. Any vault's admin could then reach those."""
+    loop_guard: bool = True
+    """Whether an MCP client that repeats itself is stopped."""
+    result_lifetime_minutes: float = Field(60, gt=0, le=525_600)
+    """How long `read_result` can read a stored result."""

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from keepyard.db import purges
@@ -24,7 +23,8 @@ _ERASERS: list[Eraser] = []
 def eraser(function: Eraser) -> Eraser:
     """Register a step that deletes a feature's copies of one vault's content, given the vault's id.
 
-    It must be safe to repeat, and is tried again if it raises. Files in the cache folder need none.
+    It must be safe to repeat, even once the vault is gone, and is tried again if it raises.
+    Files in the cache folder need none.
     """
     _ERASERS.append(function)
     return function
@@ -78,8 +78,7 @@ def finish(services: Services, vault_id: str) -> None:
         purge.drop_objects(store, retired)
     services.stores.forget(vault_id)
     hooks.passed("purge-dropped")
-    for erase_copies in _ERASERS:
-        erase_copies(services, vault_id)
+    _run_erasers(services, vault_id)
     with services.database.write() as connection:
         for record in unfinished:
             purges.change(connection, record.id, finished_at=services.clock())
@@ -89,21 +88,32 @@ def finish(services: Services, vault_id: str) -> None:
 def clear_cache(services: Services, record: PurgeRecord) -> None:
     """Close this process's view of the vault, and delete this machine's derived files, once for each purge."""
     services.stores.forget(record.vault_id)
-    cache = services.settings.cache_folder
-    receipt = cache / "purges" / record.id
+    receipt = services.settings.cache_folder / "purges" / record.id
     if receipt.exists():
         return
     with suppress(Unavailable):
         services.stores.open_aside(record.vault_id).index.discard()
-    for place in cache.glob(f"*/{record.vault_id}*"):
-        _delete(place)
+    _delete_cached(services, record.vault_id)
     private_folder(receipt.parent)
     receipt.touch()
 
 
-def _delete(place: Path) -> None:
-    with suppress(FileNotFoundError):
-        if place.is_dir():
-            shutil.rmtree(place)
-        elif place.suffix not in (".lock", ".flock"):
-            place.unlink()
+def erase_copies(services: Services, vault_id: str) -> None:
+    """Delete what was derived from a vault that no longer exists."""
+    _delete_cached(services, vault_id)
+    _run_erasers(services, vault_id)
+    purges.empty_log(services.database)
+
+
+def _run_erasers(services: Services, vault_id: str) -> None:
+    for step in _ERASERS:
+        step(services, vault_id)
+
+
+def _delete_cached(services: Services, vault_id: str) -> None:
+    for place in services.settings.cache_folder.glob(f"*/{vault_id}*"):
+        with suppress(FileNotFoundError):
+            if place.is_dir():
+                shutil.rmtree(place)
+            elif place.suffix not in (".lock", ".flock"):
+                place.unlink()

@@ -1,0 +1,258 @@
+"""Changes and calls that wait for a person, and the decisions that stand for a while."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    String,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    null,
+    select,
+    union_all,
+    update,
+)
+
+from keepyard.db.schema import Moment, metadata
+
+PENDING = "pending"
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("vault_id", ForeignKey("vaults.id", ondelete="CASCADE"), nullable=False),
+    Column("token_id", ForeignKey("tokens.id", ondelete="CASCADE"), nullable=False),
+    Column("requester", JSON, nullable=False),
+    Column("digest", String(64), nullable=False),
+    Column("action", String(64), nullable=False),
+    Column("summary", Text, nullable=False),
+    Column("why", Text, nullable=False),
+    Column("effects", JSON, nullable=False),
+    Column("detail", JSON, nullable=False),
+    Column("arguments", JSON(none_as_null=True)),
+    Column("created_at", Moment, nullable=False),
+    Column("expires_at", Moment),
+    Column("status", String(16), nullable=False),
+    Column("decided_at", Moment),
+    Column("decided_by", String(64)),
+    Column("reason", Text),
+    Column("commit_id", String(40)),
+    Column("result", JSON(none_as_null=True)),
+    Index(None, "status", "vault_id"),
+    Index(None, "token_id", "status"),
+)
+
+approval_files = Table(
+    "approval_files",
+    metadata,
+    Column("approval_id", ForeignKey("approvals.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("path", Text, nullable=False),
+    Column("expected", String(64)),
+    Column("blob_before", String(40)),
+    Column("hash", String(64)),
+    Column("content", LargeBinary),
+)
+
+standing_decisions = Table(
+    "standing_decisions",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("vault_id", ForeignKey("vaults.id", ondelete="CASCADE"), nullable=False),
+    Column("token_id", ForeignKey("tokens.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("effect", String(16), nullable=False),
+    Column("allow", Boolean, nullable=False),
+    Column("until", Moment, nullable=False),
+    Column("decided_by", String(64)),
+    Column("reason", Text),
+)
+
+token_policies = Table(
+    "token_policies",
+    metadata,
+    Column("token_id", ForeignKey("tokens.id", ondelete="CASCADE"), primary_key=True),
+    Column("policy", Text, nullable=False),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    id: str
+    vault_id: str
+    token_id: str
+    requester: dict[str, Any]
+    """The `user`, `token` label, `client`, `channel` and `request` id of the call that was held."""
+    digest: str
+    """Equal for a repeat of that call."""
+    action: str
+    summary: str
+    why: str
+    effects: list[str]
+    """Those that asked."""
+    detail: dict[str, Any]
+    arguments: dict[str, Any] | None
+    """Set if approving repeats the call, rather than committing the files."""
+    created_at: datetime
+    expires_at: datetime | None
+    status: str = PENDING
+    decided_at: datetime | None = None
+    decided_by: str | None = None
+    reason: str | None = None
+    commit_id: str | None = None
+    result: Any = None
+
+
+class HeldFile(NamedTuple):
+    path: str
+    expected: str | None
+    blob_before: str | None
+    hash: str | None
+    """None for a deletion."""
+    content: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    id: str
+    vault_id: str
+    token_id: str
+    effect: str
+    allow: bool
+    until: datetime
+    decided_by: str | None
+    reason: str | None
+
+
+_RULES = union_all(
+    select(token_policies.c.policy, null(), null()).where(token_policies.c.token_id == bindparam("token")),
+    select(standing_decisions.c.effect, standing_decisions.c.allow, standing_decisions.c.reason).where(
+        standing_decisions.c.token_id == bindparam("token"),
+        standing_decisions.c.vault_id == bindparam("vault"),
+        standing_decisions.c.until > bindparam("now"),
+    ),
+)
+
+
+def add(connection: Connection, approval: Approval, files: Iterable[HeldFile]) -> None:
+    connection.execute(insert(approvals), asdict(approval))
+    if rows := [{"approval_id": approval.id, "position": at, **file._asdict()} for at, file in enumerate(files)]:
+        connection.execute(insert(approval_files), rows)
+
+
+def get(connection: Connection, approval_id: str) -> Approval | None:
+    return next(iter(_where(connection, approvals.c.id == approval_id)), None)
+
+
+def in_vaults(connection: Connection, vault_ids: Collection[str], statuses: Collection[str] = ()) -> list[Approval]:
+    """Newest first."""
+    having = [approvals.c.status.in_(statuses)] if statuses else []
+    return _where(connection, approvals.c.vault_id.in_(vault_ids), *having)
+
+
+def waiting_for(connection: Connection, token_id: str, now: datetime) -> list[Approval]:
+    return _where(connection, approvals.c.token_id == token_id, _is_open(now))
+
+
+def count_waiting(connection: Connection, now: datetime) -> dict[str, int]:
+    """By vault."""
+    query = select(approvals.c.vault_id, func.count()).where(_is_open(now)).group_by(approvals.c.vault_id)
+    return dict(connection.execute(query).all())
+
+
+def overdue(connection: Connection, now: datetime, started_before: datetime) -> list[Approval]:
+    """Those that no one answered in time, and calls that were started and never finished."""
+    unanswered = (approvals.c.status == PENDING) & (approvals.c.expires_at <= now)
+    return _where(
+        connection, unanswered | (approvals.c.status == "running") & (approvals.c.decided_at < started_before)
+    )
+
+
+def files(connection: Connection, approval_id: str, *, content: bool = True) -> list[HeldFile]:
+    columns = [approval_files.c[name] for name in HeldFile._fields[:-1]]
+    query = select(*columns, approval_files.c.content if content else null())
+    query = query.where(approval_files.c.approval_id == approval_id).order_by(approval_files.c.position)
+    return [HeldFile._make(row) for row in connection.execute(query)]
+
+
+def change(connection: Connection, approval_id: str, only_from: str | None = None, /, **values: Any) -> bool:
+    """False, with nothing changed, if its status is not `only_from`."""
+    having = [approvals.c.status == only_from] if only_from else []
+    return bool(
+        connection.execute(update(approvals).where(approvals.c.id == approval_id, *having).values(**values)).rowcount
+    )
+
+
+def drop_files(connection: Connection, approval_id: str) -> None:
+    connection.execute(delete(approval_files).where(approval_files.c.approval_id == approval_id))
+
+
+def drop_old(connection: Connection, now: datetime, decided_before: datetime) -> None:
+    connection.execute(delete(approvals).where(approvals.c.decided_at < decided_before))
+    connection.execute(delete(standing_decisions).where(standing_decisions.c.until <= now))
+
+
+def rules_for(
+    connection: Connection, token_id: str, vault_id: str, now: datetime
+) -> tuple[str | None, set[str], dict[str, str | None]]:
+    """In one query: the token's policy, the effects allowed for now, and those denied for now with their reasons."""
+    rows = connection.execute(_RULES, {"token": token_id, "vault": vault_id, "now": now}).all()
+    policy = next((name for name, allow, _ in rows if allow is None), None)
+    denied = {name: reason for name, allow, reason in rows if allow is not None and not allow}
+    return policy, {name for name, allow, _ in rows if allow}, denied
+
+
+def set_standing(connection: Connection, decision: Standing) -> None:
+    same = (standing_decisions.c[name] == getattr(decision, name) for name in ("vault_id", "token_id", "effect"))
+    connection.execute(delete(standing_decisions).where(*same))
+    connection.execute(insert(standing_decisions), asdict(decision))
+
+
+def standing(connection: Connection, vault_id: str, now: datetime) -> list[Standing]:
+    query = select(standing_decisions).where(
+        standing_decisions.c.vault_id == vault_id, standing_decisions.c.until > now
+    )
+    return [Standing(*row) for row in connection.execute(query.order_by(standing_decisions.c.until))]
+
+
+def drop_standing(connection: Connection, decision_id: str) -> None:
+    connection.execute(delete(standing_decisions).where(standing_decisions.c.id == decision_id))
+
+
+def drop_standing_reasons(connection: Connection, vault_id: str) -> None:
+    connection.execute(update(standing_decisions).where(standing_decisions.c.vault_id == vault_id).values(reason=None))
+
+
+def token_policy(connection: Connection, token_id: str) -> str | None:
+    query = select(token_policies.c.policy).where(token_policies.c.token_id == token_id)
+    policy: str | None = connection.scalar(query)
+    return policy
+
+
+def set_token_policy(connection: Connection, token_id: str, policy: str) -> None:
+    connection.execute(delete(token_policies).where(token_policies.c.token_id == token_id))
+    connection.execute(insert(token_policies), {"token_id": token_id, "policy": policy})
+
+
+def _is_open(now: datetime) -> ColumnElement[bool]:
+    return (approvals.c.status == PENDING) & (approvals.c.expires_at.is_(None) | (approvals.c.expires_at > now))
+
+
+def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Approval]:
+    query = select(approvals).where(*conditions).order_by(approvals.c.created_at.desc(), approvals.c.id)
+    return [Approval(*row) for row in connection.execute(query)]

@@ -1,0 +1,115 @@
+"""Webhooks, and the queue of what they are to be told."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    ForeignKey,
+    Integer,
+    String,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    insert,
+    select,
+    update,
+)
+
+from keepyard.db.schema import Moment, metadata, new_id
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("vault_id", ForeignKey("vaults.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("url", Text, nullable=False),
+    Column("events", JSON, nullable=False),
+    Column("created_at", Moment, nullable=False),
+)
+
+deliveries = Table(
+    "webhook_deliveries",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("webhook_id", ForeignKey("webhooks.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("event", String(32), nullable=False),
+    Column("data", JSON, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("due_at", Moment, index=True),
+    Column("attempts", Integer, nullable=False),
+    Column("delivered_at", Moment),
+    Column("problem", Text),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Webhook:
+    id: str
+    vault_id: str
+    url: str
+    events: list[str]
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    id: str
+    webhook_id: str
+    event: str
+    data: dict[str, Any]
+    created_at: datetime
+    due_at: datetime | None
+    """None once it is delivered or given up."""
+    attempts: int = 0
+    delivered_at: datetime | None = None
+    problem: str | None = None
+
+
+_OF_VAULT = select(webhooks).where(webhooks.c.vault_id == bindparam("vault")).order_by(webhooks.c.created_at)
+
+
+def add(connection: Connection, webhook: Webhook) -> None:
+    connection.execute(insert(webhooks), asdict(webhook))
+
+
+def remove(connection: Connection, webhook_id: str) -> None:
+    connection.execute(delete(webhooks).where(webhooks.c.id == webhook_id))
+
+
+def of_vault(connection: Connection, vault_id: str) -> list[Webhook]:
+    return [Webhook(*row) for row in connection.execute(_OF_VAULT, {"vault": vault_id})]
+
+
+def enqueue(connection: Connection, webhook_id: str, event: str, data: dict[str, Any], at: datetime) -> Delivery:
+    delivery = Delivery(new_id("msg"), webhook_id, event, data, at, at)
+    connection.execute(insert(deliveries), asdict(delivery))
+    return delivery
+
+
+def with_work(connection: Connection, now: datetime) -> list[Webhook]:
+    due = select(deliveries.c.webhook_id).where(deliveries.c.due_at <= now)
+    return [Webhook(*row) for row in connection.execute(select(webhooks).where(webhooks.c.id.in_(due)))]
+
+
+def due(connection: Connection, webhook_id: str, now: datetime, limit: int) -> list[Delivery]:
+    """Oldest first."""
+    query = select(deliveries).where(deliveries.c.webhook_id == webhook_id, deliveries.c.due_at <= now)
+    return [Delivery(*row) for row in connection.execute(query.order_by(deliveries.c.created_at).limit(limit))]
+
+
+def recent(connection: Connection, webhook_id: str, limit: int | None) -> list[Delivery]:
+    query = select(deliveries).where(deliveries.c.webhook_id == webhook_id).order_by(deliveries.c.created_at.desc())
+    return [Delivery(*row) for row in connection.execute(query.limit(limit))]
+
+
+def change(connection: Connection, delivery_id: str, **values: Any) -> None:
+    connection.execute(update(deliveries).where(deliveries.c.id == delivery_id).values(**values))
+
+
+def drop_old(connection: Connection, before: datetime) -> None:
+    connection.execute(delete(deliveries).where(deliveries.c.created_at < before))

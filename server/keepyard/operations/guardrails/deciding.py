@@ -1,0 +1,157 @@
+"""A person's answer to a request, once or for a while."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from keepyard.access.caller import Caller, one_line
+from keepyard.access.permissions import Access, reach_id
+from keepyard.db import approvals, tokens
+from keepyard.db.approvals import PENDING, Approval, HeldFile, Standing
+from keepyard.db.engine import Connection
+from keepyard.db.schema import new_id
+from keepyard.db.vaults import Role
+from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError
+from keepyard.logs import for_caller
+from keepyard.operations.call import prepare
+from keepyard.operations.guardrails import holding, lifecycle
+from keepyard.operations.guardrails.effects import EFFECTS
+from keepyard.operations.guardrails.policy import is_paranoid
+from keepyard.operations.guardrails.reviewing import ApprovalSummary, WhichApproval, find, summary_of
+from keepyard.operations.registry import Effect, catalogue, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import InVault
+from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.gate import Writing
+from keepyard.vault.handle import Vault
+
+_WEEK = 7 * 24 * 60
+
+
+class Answer(WhichApproval):
+    reason: Annotated[str, Field(max_length=1000), AfterValidator(lambda text: one_line(text, 1000))] = ""
+    minutes: int = Field(0, ge=0, le=_WEEK, description="Answer so for this token and these effects for this long.")
+
+
+@operation(
+    Effect.CHANGE,
+    "Approve a request. Its hashes and the agent's permissions are checked again, and it is applied once.",
+    human_only=True,
+)
+def approve(context: Context, arguments: Answer) -> ApprovalSummary:
+    vault, approval = find(context, arguments.id)
+    with vault.writing() as writing:
+        approval, files = _open(context, vault, approval)
+        lasting = lasting_effects(context, approval) if arguments.minutes else []
+        if arguments.minutes and not lasting:
+            raise Invalid("This kind of request is approved one at a time.", "Leave out minutes.")
+        try:
+            agent = _requester(context, approval)
+            if approval.arguments is None:
+                _commit(context, Writing(writing.store, agent), approval, files)
+        except KeepyardError as error:
+            # A busy server or a full disk is no verdict, so the request stays open.
+            if error.code < 500:
+                lifecycle.end(vault.store, approval, _status_for(error), error.message, context.caller)
+            raise
+        with context.database.write() as connection:
+            if approval.arguments is not None:
+                by = lifecycle.name_of(context.caller)
+                approvals.change(connection, approval.id, status="running", decided_at=context.now(), decided_by=by)
+            approvals.change(connection, approval.id, reason=arguments.reason or None)
+            context.audit(connection, "approve", vault.record.id, approval=approval.id, minutes=arguments.minutes)
+            _stand(context, connection, approval, lasting, arguments, allow=True)
+    if approval.arguments is not None:
+        _repeat(context, agent, approval, files)
+    return summary_of(context, vault.access, find(context, approval.id)[1])
+
+
+@operation(Effect.CHANGE, "Deny a request. The agent is shown the reason.", human_only=True)
+def deny(context: Context, arguments: Answer) -> ApprovalSummary:
+    vault, approval = find(context, arguments.id)
+    with vault.writing():
+        approval, _ = _open(context, vault, approval)
+        if arguments.minutes and not approval.effects:
+            raise Invalid("A proposal is denied one at a time.", "Leave out minutes.")
+        approval = lifecycle.end(vault.store, approval, "denied", arguments.reason or None, context.caller)
+        with context.database.write() as connection:
+            _stand(context, connection, approval, approval.effects, arguments, allow=False)
+    return summary_of(context, vault.access, approval)
+
+
+def lasting_effects(context: Context, approval: Approval) -> list[str]:
+    """Those of a request's effects that can be approved for a while."""
+    try:
+        paranoid = is_paranoid(_requester(context, approval))
+    except Forbidden:
+        return []
+    return [] if paranoid else [effect for effect in approval.effects if effect in EFFECTS]
+
+
+def _open(context: Context, vault: Vault, approval: Approval) -> tuple[Approval, list[HeldFile]]:
+    approval = lifecycle.settled(vault.store, approval)
+    if approval.status != PENDING:
+        by = f" ({approval.decided_by})" if approval.decided_by else ""
+        message = f"This request is no longer waiting: its status is {approval.status}{by}. {approval.reason or ''}"
+        raise Conflict(message.strip(), "The agent can ask again.", status=approval.status)
+    with context.database.read() as connection:
+        files = approvals.files(connection, approval.id)
+    vault.access.require_write(file.path for file in files)
+    return approval, files
+
+
+def _requester(context: Context, approval: Approval) -> Access:
+    """The agent's rights as they are now."""
+    asked = approval.requester
+    with context.database.read() as connection:
+        ((token, user),) = tokens.find(connection, token_id=approval.token_id)
+        caller = Caller(user, token, asked["channel"], asked["client"], asked["request"])
+        access = reach_id(connection, caller, approval.vault_id)
+    lapsed = token.revoked_at or user.disabled_at or (token.expires_at and token.expires_at <= context.now())
+    if lapsed or access is None or access.role < Role.WRITER:
+        raise Forbidden("The agent that asked may no longer write in this vault.", "Make the change yourself.")
+    return access
+
+
+def _commit(context: Context, writing: Writing, approval: Approval, files: list[HeldFile]) -> None:
+    changes = tuple(Change(file.path, file.expected, file.content) for file in files)
+    detail = approval.detail | {"approval": approval.id, "approvedBy": lifecycle.name_of(context.caller)}
+    with holding.approved(approval, files):
+        writing.commit(ChangeSet(changes, approval.action, approval.summary, detail))
+
+
+def _repeat(context: Context, agent: Access, approval: Approval, files: list[HeldFile]) -> None:
+    """Run a held call as the agent. It is marked as running first, so it never runs twice."""
+    declared, as_agent = catalogue()[approval.action], replace(context, caller=agent.caller)
+    located = {"vault": agent.record.full_name} if issubclass(declared.arguments, InVault) else {}
+    try:
+        invocation = prepare(as_agent, declared, (approval.arguments or {}) | located)
+        vault = [invocation.vault] if invocation.vault else []
+        with holding.approved(approval, files):
+            result = holding.or_pending(invocation, lambda: declared.run(as_agent, *vault, invocation.arguments)).wire()
+    except Exception as failure:
+        error = for_caller(failure, context.caller.request_id)
+        running = replace(approval, status="running")
+        lifecycle.end(context.open(agent).store, running, _status_for(error), error.message, context.caller)
+        raise error from None
+    with context.database.write() as connection:
+        approvals.change(connection, approval.id, status="approved", result=result, commit_id=result.get("commit"))
+
+
+def _status_for(error: KeepyardError) -> str:
+    return "conflict" if isinstance(error, Conflict) else "failed"
+
+
+def _stand(
+    context: Context, connection: Connection, approval: Approval, effects: list[str], answer: Answer, *, allow: bool
+) -> None:
+    until, by = context.now() + timedelta(minutes=answer.minutes), lifecycle.name_of(context.caller)
+    for effect in effects if answer.minutes else ():
+        decision = Standing(
+            new_id("dec"), approval.vault_id, approval.token_id, effect, allow, until, by, answer.reason
+        )
+        approvals.set_standing(connection, decision)
+        detail = {"token": approval.token_id, "effect": effect, "allow": allow, "minutes": answer.minutes}
+        context.audit(connection, "add_standing_decision", approval.vault_id, **detail)

@@ -1,0 +1,77 @@
+"""Names what a change does, from the files that it touches and never from the tool that made it."""
+
+from keepyard.paths import fold
+from keepyard.vault.changes import Change, ChangeSet
+from keepyard.vault.gate import Writing
+
+EFFECTS = {
+    "create": "create files",
+    "edit": "edit files",
+    "move": "move files",
+    "delete": "delete files",
+    "remember": "write memories",
+    "run": "run programs",
+}
+"""Those that a policy can ask about, each with the words that follow "may"."""
+INSTRUCT = "instruct"
+"""A change to what instructs or configures agents. It always asks."""
+RECORD = "record"
+"""A change to records rather than files. Only paranoid mode asks."""
+
+_MANIFEST = "agent.yaml"
+_ALWAYS = {
+    _MANIFEST,
+    "soul.md",
+    "rules.md",
+    "duties.md",
+    "agents.md",
+    "rules",
+    "skills",
+    "workflows",
+    ".vault-operator",
+}
+_IN_AN_AGENT = {"hooks", "tools", "plugins", "schedules", "agents", "knowledge", "examples"}
+
+
+def effects_of(writing: Writing, changeset: ChangeSet) -> dict[str, str]:
+    """Each effect, with the first path that has it."""
+    repository, head = writing.store.repository, writing.head
+    protected = _protected(writing, [change.path for change in changeset.changes])
+    before = {change.path: repository.entry(head, change.path) for change in changeset.changes}
+    existed = {path: entry.id for path, entry in before.items() if entry and not entry.is_folder}
+    moved = _moved(changeset, existed)
+    found: dict[str, str] = {}
+    for change in changeset.changes:
+        effect = "move" if change.path in moved else _plain_effect(change, change.path in existed)
+        found.setdefault(INSTRUCT if change.path in protected else effect, change.path)
+    return found
+
+
+def _plain_effect(change: Change, existed: bool) -> str:
+    if change.size is None:
+        return "delete"
+    if fold(change.path).startswith("memory/"):
+        return "remember"
+    return "edit" if existed else "create"
+
+
+def _moved(changeset: ChangeSet, existed: dict[str, str]) -> set[str]:
+    """Both ends of each file that turns up unchanged at a new path. One that also changes is deleted and created."""
+    leaving: dict[str, list[str]] = {}
+    for change in changeset.changes:
+        if change.size is None and change.path in existed:
+            leaving.setdefault(existed[change.path], []).append(change.path)
+    moved: set[str] = set()
+    for change in changeset.changes if leaving else ():
+        if change.path not in existed and (sources := leaving.get(change.blob or "")):
+            moved |= {sources.pop(), change.path}
+    return moved
+
+
+def _protected(writing: Writing, paths: list[str]) -> set[str]:
+    tops = {path: fold(path).partition("/")[0] for path in paths}
+    found = {path for path, top in tops.items() if top in _ALWAYS}
+    maybe = {path for path, top in tops.items() if top in _IN_AN_AGENT or fold(path) == "memory/memory.yaml"}
+    if maybe and _MANIFEST in {*tops.values(), *map(fold, writing.store.repository.names(writing.head, ""))}:
+        return found | maybe
+    return found

@@ -1,0 +1,209 @@
+"""Stops an agent's change or call where policy says so, and stores it for a person to answer.
+
+The gate's rule raises `Held`, which passes through the operation like any refusal. The interceptor turns it into a
+pending result. Where nothing can wait, as in a push, it stays a refusal.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from keepyard.access.caller import one_line
+from keepyard.access.permissions import Access
+from keepyard.db import approvals
+from keepyard.db.approvals import Approval, HeldFile
+from keepyard.db.schema import new_id
+from keepyard.errors import Conflict, Forbidden, TooLarge, TooMany, size_text
+from keepyard.formats.text import content_hash
+from keepyard.operations.call import Invocation, Proceed, interceptor
+from keepyard.operations.guardrails import announcing
+from keepyard.operations.guardrails.effects import INSTRUCT, RECORD, effects_of
+from keepyard.operations.guardrails.policy import PARANOID, TIMEOUT, Question, question_for
+from keepyard.operations.registry import Effect
+from keepyard.operations.shapes import Result, Timestamp
+from keepyard.settings import Settings
+from keepyard.vault import hooks
+from keepyard.vault.changes import ChangeSet
+from keepyard.vault.gate import Writing
+from keepyard.vault.handle import Vault
+
+PROPOSAL = "propose_changes"
+_CANNOT_WAIT = ("git", "stores")
+_NO_WAITING = "It cannot wait for approval by this route. Use the MCP tools or the REST API, or ask a person to do it."
+
+
+class Held(Forbidden):
+    """An agent's change needs a person's approval, and came by a route on which it cannot wait for one."""
+
+    def __init__(
+        self, access: Access, question: Question, changeset: ChangeSet | None = None, files: tuple[HeldFile, ...] = ()
+    ) -> None:
+        super().__init__(question.why, _NO_WAITING)
+        self.access, self.question, self.changeset, self.files = access, question, changeset, files
+
+
+class Pending(Result):
+    """The change is stored, and waits for a person."""
+
+    http_status = 202
+    status: Literal["pending"] = "pending"
+    id: str
+    link: str
+    expires_at: Timestamp | None
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Consent:
+    vault_id: str
+    files: frozenset[tuple[str, str | None, str | None]]
+    """What the person saw. Empty if they approved a call, whose output they could not see."""
+
+
+_consent: ContextVar[_Consent | None] = ContextVar("consent", default=None)
+
+
+@contextmanager
+def approved(approval: Approval, files: list[HeldFile]) -> Iterator[None]:
+    """Within this block, what was approved does not ask again."""
+    mark = _consent.set(_Consent(approval.vault_id, frozenset((each.path, each.expected, each.hash) for each in files)))
+    try:
+        yield
+    finally:
+        _consent.reset(mark)
+
+
+def link_to(settings: Settings, approval_id: str) -> str:
+    return f"{settings.base_url}/approvals/{approval_id}"
+
+
+def ask_first(vault: Vault, effect: str = RECORD) -> None:
+    """For an operation that is about to act without passing the gate. If it is held, approving repeats the call."""
+    consent = _consent.get()
+    if not vault.access.caller.is_agent or (consent and consent.vault_id == vault.record.id):
+        return
+    if question := question_for(vault.store, vault.access, {effect: ""}):
+        raise Held(vault.access, question)
+
+
+@hooks.check(900)
+def hold_change(writing: Writing, changeset: ChangeSet) -> None:
+    """It runs last, so that no one is asked about a change that would be refused anyway."""
+    access, consent = writing.access, _consent.get()
+    if not access.caller.is_agent:
+        return
+    consent = consent if consent and consent.vault_id == access.record.id else None
+    if consent and consent.files:
+        if consent.files != {(each.path, each.expected, each.hash) for each in _files(writing, changeset)}:
+            raise Conflict("This would no longer make the change that was approved.", "Ask again.")
+        return
+    effects = effects_of(writing, changeset)
+    if consent and INSTRUCT not in effects:
+        return
+    question = question_for(writing.store, access, effects)
+    if question is None and changeset.action == PROPOSAL:
+        question = Question([], "The agent chose to ask.")
+    if question is None:
+        return
+    if access.caller.channel in _CANNOT_WAIT:
+        raise Held(access, question)
+    raise Held(access, question, changeset, _files(writing, changeset))
+
+
+@interceptor(300)
+def hold_call(invocation: Invocation, proceed: Proceed) -> Result:
+    caller, effect = invocation.context.caller, invocation.operation.effect
+    if not caller.is_agent:
+        return proceed(invocation)
+    if caller.channel in _CANNOT_WAIT:
+        # Creating a store is in no vault yet, so only this can stop it.
+        if caller.channel == "stores" and effect is not Effect.READ and PARANOID.of(invocation.context.user.settings):
+            raise Forbidden("Paranoid mode is on, so all that an agent does needs approval.", _NO_WAITING)
+        return proceed(invocation)
+
+    def attempt() -> Result:
+        if effect is Effect.RUN and invocation.vault:
+            ask_first(invocation.vault, "run")
+        return proceed(invocation)
+
+    return or_pending(invocation, attempt)
+
+
+def or_pending(invocation: Invocation, attempt: Callable[[], Result]) -> Result:
+    try:
+        return attempt()
+    except Held as held:
+        approval = _store(invocation, held)
+    advice = "Nothing has changed yet. Give the link to a person, go on with other work, and call check_approval later."
+    link = link_to(invocation.context.settings, approval.id)
+    return Pending(id=approval.id, link=link, expires_at=approval.expires_at, message=f"{approval.why} {advice}")
+
+
+def _files(writing: Writing, changeset: ChangeSet) -> tuple[HeldFile, ...]:
+    limit = writing.store.settings.max_held_size
+    if sum(change.size or 0 for change in changeset.changes) > limit:
+        message = f"This needs approval, and is larger than the limit of {size_text(limit)} (max_held_size)."
+        raise TooLarge(message, "Make smaller changes, or ask a person to make this one.")
+    files = []
+    for change in changeset.changes:
+        before, content = writing.store.repository.entry(writing.head, change.path), change.content
+        blob, digest = (
+            before.id if before and before.is_file else None,
+            None if content is None else content_hash(content),
+        )
+        files.append(HeldFile(change.path, change.expected, blob, digest, content))
+    return tuple(files)
+
+
+def _store(invocation: Invocation, held: Held) -> Approval:
+    """A repeat of a call that is still waiting gets the same request back."""
+    context, record = invocation.context, held.access.record
+    approval = _request(invocation, held)
+    with context.database.write() as connection:
+        waiting = approvals.waiting_for(connection, approval.token_id, approval.created_at)
+        if same := next((each for each in waiting if each.digest == approval.digest), None):
+            return same
+        if len(waiting) >= context.settings.max_pending_approvals:
+            message = f"This token has {len(waiting)} requests waiting, which is the limit (max_pending_approvals)."
+            raise TooMany(message, "Wait until a person has answered some.", retryAfter=60)
+        approvals.add(connection, approval, held.files)
+        context.audit(connection, "request_approval", record.id, approval=approval.id, effects=approval.effects)
+        link = link_to(context.settings, approval.id)
+        announcing.approval_pending(connection, approval, link, [file.path for file in held.files])
+    return approval
+
+
+def _request(invocation: Invocation, held: Held) -> Approval:
+    context, changeset, record = invocation.context, held.changeset, held.access.record
+    caller, name, now = context.caller, invocation.operation.name, context.now()
+    assert caller.token
+    # A merge must keep its parents, so it is repeated like a call, and let through if it still gives these files.
+    repeats = changeset is None or changeset.incoming is not None
+    minutes = TIMEOUT.of(record.settings)
+    minutes = context.settings.approval_timeout_minutes if minutes is None else minutes
+    identity = (record.id, name, invocation.arguments.model_dump(), [file[:2] for file in held.files])
+    return Approval(
+        id=new_id("apr"),
+        vault_id=record.id,
+        token_id=caller.token.id,
+        requester={
+            "user": context.user.name,
+            "token": caller.token.label,
+            "client": caller.client,
+            "channel": caller.channel,
+            "request": caller.request_id,
+        },
+        digest=hashlib.sha256(repr(identity).encode()).hexdigest(),
+        action=name if repeats or changeset is None else changeset.action,
+        summary=one_line(changeset.summary, 1100) if changeset else f"call {invocation.operation.tool_name}",
+        why=held.question.why,
+        effects=held.question.effects,
+        detail=changeset.detail if changeset else {},
+        arguments=invocation.arguments.model_dump(mode="json", by_alias=True, exclude_unset=True) if repeats else None,
+        created_at=now,
+        expires_at=now + timedelta(minutes=minutes) if minutes else None,
+    )

@@ -1,0 +1,140 @@
+"""How a request ends without anyone's answer: by timeout, by a conflicting edit or by a purge."""
+
+import json
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from keepyard.access.caller import Caller
+from keepyard.db import approvals, audit
+from keepyard.db.approvals import PENDING, Approval, HeldFile
+from keepyard.db.engine import Connection
+from keepyard.errors import quoted
+from keepyard.operations.services import Services
+from keepyard.vault import hooks, landing, purged
+from keepyard.vault.changes import Landing
+from keepyard.vault.gate import file_at
+from keepyard.vault.handle import Vault
+from keepyard.vault.purged import Purged
+from keepyard.vault.store import Store
+
+TIMED_OUT = "No one answered in time."
+_LONGEST_RUN = timedelta(hours=1)
+_KEPT = timedelta(days=30)
+
+
+def is_late(approval: Approval, now: datetime) -> bool:
+    return approval.status == PENDING and approval.expires_at is not None and approval.expires_at <= now
+
+
+def as_of(approval: Approval, now: datetime) -> Approval:
+    """A timeout holds from its moment on, whether or not it has been written down yet."""
+    late = is_late(approval, now)
+    return replace(approval, status="denied", reason=TIMED_OUT, decided_at=approval.expires_at) if late else approval
+
+
+def refreshed(vault: Vault, approval: Approval) -> Approval:
+    """The request as it stands. The vault's lock must not be held."""
+    store = vault.store
+    if approval.status != PENDING:
+        return approval
+    with store.database.read() as connection:
+        files = approvals.files(connection, approval.id, content=False)
+    moved_on = any(store.checkout.blob(file.path) != file.blob_before for file in files) or _stale(store, files)
+    if not (moved_on or is_late(approval, store.clock())):
+        return approval
+    # What changed the files may be this very request, being applied right now.
+    with landing.locked(store):
+        return settled(store, approval)
+
+
+def settled(store: Store, approval: Approval) -> Approval:
+    """Under the vault's lock: end the request if it has timed out or its files have changed, and return it."""
+    with store.database.read() as connection:
+        approval = approvals.get(connection, approval.id) or approval
+        files = approvals.files(connection, approval.id, content=False)
+    if approval.status != PENDING:
+        return approval
+    if is_late(approval, store.clock()):
+        return end(store, approval, "denied", TIMED_OUT)
+    landing.commit_outside_edits(store, [file.path for file in files])
+    if path := _stale(store, files):
+        return end(store, approval, "conflict", f"{quoted(path)} changed while this was waiting.")
+    return approval
+
+
+def end(store: Store, approval: Approval, status: str, reason: str | None, by: Caller | None = None) -> Approval:
+    """Record an outcome that commits nothing."""
+    now = store.clock()
+    values: dict[str, Any] = {"status": status, "reason": reason, "decided_at": now}
+    values["decided_by"] = name_of(by) if by else approval.decided_by
+    with store.database.write() as connection:
+        if approvals.change(connection, approval.id, approval.status, **values):
+            action = "deny" if by and status == "denied" else "end_approval"
+            detail = {"approval": approval.id, "status": status}
+            audit.add(connection, (by or Caller.shell()).event(now, action, store.id, detail=detail))
+        return approvals.get(connection, approval.id) or approval
+
+
+def name_of(caller: Caller) -> str:
+    return caller.user.name if caller.user else "(shell)"
+
+
+def sweep(services: Services) -> None:
+    now = services.clock()
+    with services.database.read() as connection:
+        overdue = approvals.overdue(connection, now, now - _LONGEST_RUN)
+    for approval in overdue:
+        store = services.stores.open_aside(approval.vault_id)
+        if approval.status == PENDING:
+            with landing.locked(store):
+                settled(store, approval)
+        else:
+            end(store, approval, "failed", "The server stopped while this ran. It may have had its effect.")
+
+
+def forget_old(connection: Connection, now: datetime) -> None:
+    approvals.drop_old(connection, now, now - _KEPT)
+
+
+def _stale(store: Store, files: list[HeldFile]) -> str | None:
+    head = store.repository.head()
+    for file in files:
+        entry = store.repository.entry(head, file.path)
+        if (entry.id if entry and entry.is_file else None) != file.blob_before:
+            current = file_at(store, head, file.path)
+            if (current and current.hash) != file.expected:
+                return file.path
+    return None
+
+
+@hooks.recorder
+def record_approval(connection: Connection, store: Store, landed: Landing) -> None:
+    """In the commit's own transaction, so that a crash cannot leave an applied request open to a second approval."""
+    event = landed.event
+    if approval_id := event.detail.get("approval"):
+        values = {"decided_at": event.at, "decided_by": event.detail["approvedBy"], "commit_id": landed.new}
+        approvals.change(connection, approval_id, status="approved", **values)
+
+
+@purged.recorder
+def forget_purged(connection: Connection, store: Store, done: Purged) -> None:
+    """Requests that have ended lose all their content. One that waits is ended if the purge concerns it."""
+    target = done.target
+    approvals.drop_standing_reasons(connection, store.id)
+    for approval in approvals.in_vaults(connection, [store.id]):
+        values: dict[str, Any] = {"commit_id": done.commits.get(approval.commit_id or "", approval.commit_id)}
+        if approval.status == PENDING:
+            words = json.dumps([approval.summary, approval.why, approval.arguments, approval.detail]).encode()
+            files = approvals.files(connection, approval.id)
+            touched = (
+                each.blob_before in done.blobs or target.touches(each.path, each.content or b"") for each in files
+            )
+            if target.scrub(words) == words and not any(touched):
+                continue
+            values |= {"status": "failed", "decided_at": done.event.at, "reason": "It held content that was purged."}
+        for name in ("summary", "why", "reason"):
+            if text := getattr(approval, name):
+                values.setdefault(name, target.scrub(text.encode()).decode(errors="replace"))
+        approvals.change(connection, approval.id, **values, detail={}, arguments=None, result=None)
+        approvals.drop_files(connection, approval.id)

@@ -1,0 +1,193 @@
+"""Stops an MCP client that repeats itself while nothing changes.
+
+Each client's recent calls are hashes in one small file in the cache folder. It is never synced, so it costs no disk
+write per call, and all the workers of a machine share it.
+"""
+
+import fcntl
+import hashlib
+import json
+import math
+import os
+import re
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from keepyard.durable import private_folder
+from keepyard.errors import KeepyardError, TooMany
+from keepyard.operations.call import Invocation, Proceed, interceptor
+from keepyard.operations.guardrails.tool_calls import is_tool_call, spans_vaults
+from keepyard.operations.registry import Effect
+from keepyard.operations.services import Context, Services
+from keepyard.operations.shapes import Result
+from keepyard.paths import fold
+
+WINDOW, REPEATS, OVERLAP = 15, 3, 0.5
+MEMORY_SECONDS, BLOCKS_BEFORE_PAUSE, PAUSE_SECONDS = 120, 5, 15
+
+_POLLING = ("check_approval", "report_event", "claim_job", "renew_job", "list_schedules")
+_EXEMPT = (*_POLLING, "read_result", "record_observation", "review_observations")
+_SEARCHES = ("search", "recall_memory")
+# Chinese and Japanese have no spaces, so each of their characters stands for a word.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+_MOST_WORDS = 64
+_FILE_BYTES = 1 << 15
+
+
+class _Call(NamedTuple):
+    at: float
+    vault: str
+    state: str
+    """What the call depended on. Calls made under different states are not repeats."""
+    identity: str
+    scope: str
+    """For a search, all of it but the query."""
+    words: list[int]
+
+
+@dataclass
+class _Recent:
+    calls: list[_Call] = field(default_factory=list)
+    blocks: int = 0
+    """In a row."""
+    paused_until: float = 0
+
+
+@interceptor(100)
+def guard_loops(invocation: Invocation, proceed: Proceed) -> Result:
+    context, operation = invocation.context, invocation.operation
+    paging = getattr(invocation.arguments, "cursor", None) or getattr(invocation.arguments, "offset", None)
+    if not (context.settings.loop_guard and is_tool_call(invocation)) or operation.name in _EXEMPT or paging:
+        return proceed(invocation)
+    if operation.effect is not Effect.READ:
+        return _guard_write(invocation, proceed)
+    # A read is judged afterwards, because it may itself be the first to notice an edit on disk.
+    try:
+        result = proceed(invocation)
+    except KeepyardError as error:
+        if error.code < 429:
+            _admit(context, _describe(invocation, str(error)))
+        raise
+    _admit(context, _describe(invocation, "" if invocation.vault else repr(result.wire())))
+    return result
+
+
+def _guard_write(invocation: Invocation, proceed: Proceed) -> Result:
+    call = _describe(invocation, "")
+    _admit(invocation.context, call)
+    try:
+        result = proceed(invocation)
+    except KeepyardError as error:
+        # The error said to try again.
+        if error.code >= 429:
+            _forget(invocation.context, call)
+        raise
+    if invocation.vault is None and result.http_status != 202:
+        _forget(invocation.context, call)
+    return result
+
+
+def _describe(invocation: Invocation, outcome: str) -> _Call:
+    context, name, vault = invocation.context, invocation.operation.name, invocation.vault
+    arguments = {key: value for key, value in invocation.arguments.model_dump().items() if key != "vault" or not vault}
+    is_search = invocation.operation.tool_name in _SEARCHES and "query" in arguments
+    if is_search and spans_vaults(invocation):
+        state = _digest([context.open(access).head() for access in context.reachable()])
+    else:
+        state = (vault.head() or "") if vault else _digest(outcome)
+    scope, words = "", []
+    if is_search:
+        scope = _digest(name, {key: value for key, value in arguments.items() if key not in ("query", "limit")})
+        words = sorted({zlib.crc32(word.encode()) for word in _WORD.findall(fold(arguments["query"]))})[:_MOST_WORDS]
+    place = vault.record.id if vault else ""
+    return _Call(context.now().timestamp(), place, state, _digest(name, arguments), scope, words)
+
+
+def _admit(context: Context, call: _Call) -> None:
+    refusal = None
+    # A full disk must not stop reads, so the guard then stands aside.
+    with suppress(OSError), _recent(context) as recent:
+        refusal = _judge(recent, call)
+    if refusal:
+        raise refusal
+
+
+def _judge(recent: _Recent, call: _Call) -> TooMany | None:
+    recent.calls = [each for each in recent.calls[1 - WINDOW :] if call.at - each.at < MEMORY_SECONDS]
+    here = [each for each in recent.calls if each.vault == call.vault]
+    same_state = [each for each in here if each.state == call.state]
+    if call.at < recent.paused_until and (same_state or not (call.vault and here)):
+        return _pause(recent.paused_until - call.at)
+    if sum(each.identity == call.identity for each in same_state) + 1 >= REPEATS:
+        message = "You have made this same call twice already, and nothing has changed since."
+        remedy = "Use the answer that you have, change the arguments, try another tool, or ask the user."
+    elif call.scope and sum(_is_alike(each, call) for each in same_state) + 1 >= REPEATS:
+        message = "You have searched for nearly these words twice already, and nothing has changed since."
+        remedy = (
+            "Read the best hits, try quite different words, browse with list_notes or get_backlinks, or ask the user."
+        )
+    else:
+        recent.calls.append(call)
+        recent.blocks, recent.paused_until = 0, 0
+        return None
+    recent.blocks += 1
+    if recent.blocks < BLOCKS_BEFORE_PAUSE:
+        return TooMany(message, remedy, recoverable=True)
+    recent.blocks, recent.paused_until = 0, call.at + PAUSE_SECONDS
+    return _pause(PAUSE_SECONDS)
+
+
+def _pause(seconds: float) -> TooMany:
+    wait = math.ceil(seconds)
+    message = f"You seem to be in a loop, so your calls are paused for {wait} seconds."
+    return TooMany(
+        message, "Tell the user what you are stuck on, or then try another way.", recoverable=True, retryAfter=wait
+    )
+
+
+def _is_alike(one: _Call, other: _Call) -> bool:
+    words, others = set(one.words), set(other.words)
+    return one.scope == other.scope and len(words & others) > OVERLAP * len(words | others)
+
+
+def _forget(context: Context, call: _Call) -> None:
+    with suppress(OSError), _recent(context) as recent:
+        recent.calls = [each for each in recent.calls if each.identity != call.identity]
+
+
+@contextmanager
+def _recent(context: Context) -> Iterator[_Recent]:
+    caller, folder = context.caller, context.settings.cache_folder / "loops"
+    name = f"{folder}/{_digest(caller.token and caller.token.id, caller.client)}"
+    try:
+        descriptor = os.open(name, os.O_RDWR | os.O_CREAT, 0o600)
+    except FileNotFoundError:
+        private_folder(folder)
+        descriptor = os.open(name, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        try:
+            calls, blocks, until = json.loads(os.pread(descriptor, _FILE_BYTES, 0).partition(b"\n")[0])
+            recent = _Recent([_Call(*each) for each in calls], blocks, until)
+        except (ValueError, TypeError):
+            recent = _Recent()
+        yield recent
+        # Truncating would make some file systems flush, so the line end marks where the old bytes start.
+        os.pwrite(descriptor, json.dumps([recent.calls, recent.blocks, recent.paused_until]).encode() + b"\n", 0)
+    finally:
+        os.close(descriptor)
+
+
+def forget_idle(services: Services) -> None:
+    for file in (services.settings.cache_folder / "loops").glob("*"):
+        with suppress(FileNotFoundError):
+            if time.time() - file.stat().st_mtime > 2 * MEMORY_SECONDS:
+                file.unlink()
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.blake2s(repr(parts).encode(), digest_size=10).hexdigest()

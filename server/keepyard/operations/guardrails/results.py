@@ -1,0 +1,155 @@
+"""Keeps a long result out of a model's context until it asks for the parts that it needs."""
+
+import json
+from datetime import timedelta
+from typing import Any
+
+from pydantic import Field, PrivateAttr
+
+from keepyard.access.caller import one_line
+from keepyard.db import results
+from keepyard.db.schema import new_id
+from keepyard.errors import Invalid, NotFound, Unavailable
+from keepyard.operations.call import Invocation, Proceed, interceptor, refusal_for
+from keepyard.operations.guardrails.holding import Pending
+from keepyard.operations.guardrails.reviewing import FOLLOW_UPS
+from keepyard.operations.guardrails.tool_calls import is_tool_call, spans_vaults
+from keepyard.operations.purging.sweep import eraser
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context, Services
+from keepyard.operations.shapes import Arguments, Page, Result, Timestamp, optional
+
+LIMIT = 2000
+_NEVER = ("read_note", "get_context", "read_result", "check_approval")
+_TELLING = ("path", "id", "name", "topic", "title", "status", "due", "text")
+"""The fields that say most about an item of a list, best first."""
+_LINE = 160
+
+
+class Summarised(Result):
+    summary: list[str]
+    handle: str
+    characters: int
+    expires_at: Timestamp
+    total: int | None = optional()
+    cursor: str | None = optional()
+    message: str
+    _images: list[tuple[str, bytes]] = PrivateAttr([])
+
+    def images(self) -> list[tuple[str, bytes]]:
+        return self._images
+
+
+class ReadResult(Arguments):
+    handle: str = Field(max_length=200)
+    offset: int = Field(0, ge=0)
+    limit: int = Field(8000, ge=1, le=100_000)
+
+
+class ResultPart(Result):
+    text: str
+    offset: int
+    characters: int
+    next_offset: int | None = Field(description="Null at the end.")
+
+
+@operation(
+    Effect.READ,
+    "Read a long result that came back as a summary and a handle. Pass nextOffset as offset for the next part.",
+    "core",
+    also=FOLLOW_UPS,
+)
+def read_result(context: Context, arguments: ReadResult) -> ResultPart:
+    token, start = context.caller.token, min(arguments.offset, (1 << 31) - 2)
+    with context.database.read() as connection:
+        found = token and results.part(
+            connection, one_line(arguments.handle), token.id, context.now(), start, arguments.limit
+        )
+    if not found or not set(found[0]) <= {access.record.id for access in context.reachable()}:
+        raise NotFound("This token has no result with that handle, or it has expired.", "Repeat the call that gave it.")
+    _, length, text = found
+    if start >= length:
+        raise Invalid(f"That offset is past the end: the result has {length} characters.", "Start from offset 0.")
+    end = start + len(text)
+    return ResultPart(text=text, offset=start, characters=length, next_offset=end if end < length else None)
+
+
+@interceptor(200)
+def externalize(invocation: Invocation, proceed: Proceed) -> Result:
+    result, caller = proceed(invocation), invocation.context.caller
+    if not (caller.token and (result.bulky or caller.token.compact_results) and is_tool_call(invocation)):
+        return result
+    if invocation.operation.name in _NEVER or isinstance(result, Pending) or refusal_for(caller, read_result):
+        return result
+    wire = result.wire()
+    text = _json(wire["items"] if isinstance(result, Page) else wire)
+    if len(text) <= LIMIT:
+        return result
+    try:
+        return _summarised(invocation, result, wire, text)
+    except Unavailable:
+        # The operation has had its effect, so its whole result is better than an error.
+        return result
+
+
+@eraser
+def forget_results(services: Services, vault_id: str) -> None:
+    with services.database.write() as connection:
+        results.drop_for_vault(connection, vault_id)
+
+
+def _summarised(invocation: Invocation, result: Result, wire: dict[str, Any], text: str) -> Summarised:
+    context, vault = invocation.context, invocation.vault
+    assert context.caller.token
+    sources = [vault.access] if vault and not spans_vaults(invocation) else context.reachable()
+    handle, until = new_id("res"), context.now() + timedelta(minutes=context.settings.result_lifetime_minutes)
+    with context.database.write() as connection:
+        vault_ids, stored = [access.record.id for access in sources], text.encode(errors="replace").decode()
+        results.add(connection, handle, context.caller.token.id, vault_ids, until, stored)
+    message = "This is only a summary. Page through the whole result with read_result and this handle."
+    shown = Summarised(summary=[], handle=handle, characters=len(text), expires_at=until, message=message)
+    if isinstance(result, Page):
+        shown.total, shown.cursor = result.total, result.cursor
+        shown.message += " For items beyond it, repeat the call with this cursor." if result.cursor else ""
+    shown._images = result.images()
+    lines = result.outline() or _outline(wire["items"] if isinstance(result, Page) else wire)
+    shown.summary = _fitted(lines, LIMIT - 1 - len(_json(shown.wire())))
+    return shown
+
+
+def _fitted(lines: list[str], room: int) -> list[str]:
+    """As many lines as fit, and a last one that counts the rest."""
+    kept: list[str] = []
+    room -= len('"… and 1000000000 more lines",')
+    for line in lines:
+        short = line if len(line) <= _LINE else f"{line[: _LINE - 1]}…"
+        if (room := room - len(_json(short)) - 1) < 0:
+            return [*kept, f"… and {len(lines) - len(kept)} more lines"]
+        kept.append(short)
+    return kept
+
+
+def _outline(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [f"{len(value)} items:", *map(_item, value)]
+    brief, long = [], []
+    for name, inner in value.items():
+        if isinstance(inner, list):
+            brief.append(f"{name}: {len(inner)} items")
+            long += [f"{name}: {_item(each)}" for each in inner]
+        elif isinstance(inner, str) and len(inner) > _LINE:
+            long += [f"{name}, {len(inner)} characters:", *filter(str.strip, inner.splitlines())]
+        elif inner is not None:
+            brief.append(f"{name}: {_item(inner)}")
+    return brief + long
+
+
+def _item(value: Any) -> str:
+    if isinstance(value, dict) and (telling := [value[name] for name in _TELLING if value.get(name)]):
+        return " | ".join(map(_item, telling))
+    return value if isinstance(value, str) else _json(value)
+
+
+def _json(value: Any) -> str:
+    """As the MCP adapter writes it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,53 @@
+"""Sends webhooks' messages, times requests out, and deletes what has expired."""
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from keepyard.db import results, webhooks
+from keepyard.logs import log_failure
+from keepyard.operations.guardrails import announcing, lifecycle, loops
+from keepyard.operations.services import Services
+from keepyard.worker.job import Job
+
+
+class _Couriers:
+    """At most one at work for each webhook, so that a slow host holds up no other."""
+
+    def __init__(self, _: Services) -> None:
+        self.pool = ThreadPoolExecutor(8, "webhook")
+        self.out: dict[str, Future[None]] = {}
+
+    def close(self) -> None:
+        self.pool.shutdown(wait=False, cancel_futures=True)
+
+
+def send_webhooks(services: Services, stop: threading.Event) -> None:
+    couriers = services.part(_Couriers)
+    for webhook_id in [key for key, errand in couriers.out.items() if errand.done()]:
+        if error := couriers.out.pop(webhook_id).exception():
+            log_failure("a webhook's messages could not be sent", error, webhook=webhook_id)
+    with services.database.read() as connection:
+        waiting = webhooks.with_work(connection, services.clock())
+    for webhook in waiting:
+        if webhook.id not in couriers.out:
+            couriers.out[webhook.id] = couriers.pool.submit(announcing.deliver_due, services, webhook, stop)
+
+
+def time_out(services: Services, stop: threading.Event) -> None:
+    lifecycle.sweep(services)
+
+
+def forget_expired(services: Services, stop: threading.Event) -> None:
+    now = services.clock()
+    with services.database.write() as connection:
+        results.drop_expired(connection, now)
+        webhooks.drop_old(connection, now - announcing.KEPT)
+        lifecycle.forget_old(connection, now)
+    loops.forget_idle(services)
+
+
+JOBS = [
+    Job("webhooks", send_webhooks, 1),
+    Job("timeouts", time_out, 15),
+    Job("expired-guardrails", forget_expired, 300),
+]

@@ -1,0 +1,26 @@
+"""Callers and settings for tests of approvals, loops and long results."""
+
+from datetime import timedelta
+
+from keepyard.errors import KeepyardError
+from keepyard.operations.guardrails.tool_calls import call_as_tool
+from keepyard.operations.registry import catalogue
+
+VAULT = "alice/personal"
+
+
+def tool(client, name, /, **arguments):
+    """A call as MCP makes it. A failure is returned, as its body."""
+    try:
+        return call_as_tool(client.context, catalogue()[name], arguments).wire()
+    except KeepyardError as error:
+        return error.body()
+
+
+def set_options(yard, vault=VAULT, **settings):
+    yard.shell("set_vault_settings", vault=vault, settings=settings)
+
+
+def wait(yard, **span):
+    later = yard.clock() + timedelta(**span)
+    yard.clock = lambda: later
