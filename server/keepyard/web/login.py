@@ -13,7 +13,7 @@ from keepyard.logs import for_caller
 from keepyard.operations.admin import invitations
 from keepyard.operations.admin.sessions import end_session, sign_in_with_password, start_session
 from keepyard.web import session
-from keepyard.web.html import html
+from keepyard.web.html import html, url
 
 
 async def public_page(request: AnyRequest, view: Callable[[], Response[Any]]) -> Response[Any]:
@@ -68,7 +68,7 @@ async def logout(request: AnyRequest) -> Response[Any]:
         if context := session.signed_in(request):
             session.check_csrf(request, form.get("csrf"))
             end_session(context)
-        return session.with_cookie(request, session.see_other("/login"), "session", "", 0)
+        return session.with_cookie(request, session.see_other(url("login", next=form.get("next"))), "session", "", 0)
 
     return await public_page(request, view)
 

@@ -1,0 +1,90 @@
+"""Codes, access tokens and refresh tokens, from their making to their one use."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from keepyard.access.caller import Caller
+from keepyard.access.credentials import ACCESS_PREFIX, new_secret, secret_hash
+from keepyard.db import audit, oauth, tokens
+from keepyard.db.engine import Connection, Database
+from keepyard.db.oauth import Issued, Secret, SecretKind
+from keepyard.settings import Settings
+
+CODE_LIFE = timedelta(minutes=5)
+# An expired secret is kept for a while, so that its holder is told that it expired.
+_KEPT_AFTER_EXPIRY = timedelta(days=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Issuer:
+    """Acts for one request."""
+
+    database: Database
+    settings: Settings
+    now: datetime
+    request_id: str
+
+    def find(self, secret: str) -> Issued | None:
+        with self.database.read() as connection:
+            return oauth.issued(connection, secret_hash(secret))
+
+    def usable(self, secret: str, kind: SecretKind, client_id: str) -> Issued | None:
+        """A code or refresh token that this client may exchange. One that comes a second time ends its app's access."""
+        found = self.find(secret)
+        if found is None or found.secret.kind != kind or found.app.client_id != client_id:
+            return None
+        if found.secret.used_at:
+            self._end_for_reuse(found)
+            return None
+        lapsed = found.secret.expires_at <= self.now or found.token.revoked_at or found.user.disabled_at
+        return None if lapsed else found
+
+    def exchange(self, old: Issued, read_only: bool) -> dict[str, Any] | None:
+        """Spend `old` on a new pair of tokens. None if another request has just spent it."""
+        access, refresh = new_secret(ACCESS_PREFIX), new_secret("kyr")
+        life, idle = timedelta(minutes=self.settings.oauth_access_minutes), self.settings.oauth_refresh_days
+        token_id, until = old.token.id, self.now + timedelta(days=idle)
+        with self.database.write() as connection:
+            if spent := oauth.spend(connection, old.secret.secret_hash, self.now):
+                rights = {"read_only": read_only}
+                oauth.add_secret(connection, Secret(secret_hash(access), token_id, "access", self.now + life, None, rights))
+                oauth.add_secret(connection, Secret(secret_hash(refresh), token_id, "refresh", until))
+                tokens.extend(connection, token_id, until)
+                oauth.forget_secrets(connection, self.now - _KEPT_AFTER_EXPIRY)
+                self._audit(connection, old, _action(old))
+        if not spent:
+            self._end_for_reuse(old)
+            return None
+        return {
+            "token_type": "Bearer",
+            "access_token": access,
+            "expires_in": int(life.total_seconds()),
+            "refresh_token": refresh,
+            "scope": "read" if read_only or old.token.read_only else "read write",
+        }
+
+    def revoke(self, found: Issued, reason: str) -> None:
+        """Any one secret stands for the whole app."""
+        if not found.token.revoked_at:
+            with self.database.write() as connection:
+                tokens.revoke(connection, found.token.id, self.now)
+                self._audit(connection, found, "revoke_token", token=found.token.id, reason=reason)
+
+    def record_refusal(self, found: Issued, reason: str) -> None:
+        """A revoked app's retries are left out: they would never end."""
+        if not found.token.revoked_at:
+            with self.database.write() as connection:
+                self._audit(connection, found, _action(found), "refused", reason=reason)
+
+    def _end_for_reuse(self, found: Issued) -> None:
+        self.record_refusal(found, "reused")
+        self.revoke(found, f"Its {'code' if found.secret.kind == 'code' else 'refresh token'} was used twice.")
+
+    def _audit(self, connection: Connection, found: Issued, action: str, outcome: str = "ok", **detail: str) -> None:
+        caller = Caller(found.user, found.token, "mcp", request_id=self.request_id)
+        audit.add(connection, caller.event(self.now, action, outcome=outcome, detail=detail))
+
+
+def _action(found: Issued) -> str:
+    return "issue_token" if found.secret.kind == "code" else "refresh_token"

@@ -1,0 +1,122 @@
+"""The page on which a person lets an OAuth client act for them, and says how far."""
+
+import re
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from litestar import Response, route
+
+from keepyard.access.oauth import clients, redirects
+from keepyard.errors import Forbidden, Invalid, KeepyardError, NotFound
+from keepyard.http.requests import AnyRequest, origin_of
+from keepyard.operations.admin.consent import authorize_app
+from keepyard.operations.admin.tokens import CreateToken
+from keepyard.operations.admin.vaults import summary_of
+from keepyard.operations.registry import TOOLSETS
+from keepyard.operations.services import Context
+from keepyard.web import session
+from keepyard.web.html import html, url
+from keepyard.web.login import public_page
+from keepyard.web.oauth import authorization_server
+
+if TYPE_CHECKING:
+    from keepyard.access.oauth.server import Asked
+
+_TOOLSET_TEXTS = {
+    "core": "Notes, search, tasks and memory",
+    "agent": "Agent memory, skills and schedules",
+    "documents": "Attachments and ingestion",
+    "stores": "Mounted memory stores",
+    "docket": "Adjudicating observations",
+    "chatgpt": "Only ChatGPT’s search and fetch, without the others",
+}
+_USUAL = [("reach", "all"), ("toolsets", "core")]
+
+Form = list[tuple[str, str]]
+
+
+@route("/oauth/authorize", http_method=["GET", "POST"])
+async def authorize(request: AnyRequest) -> Response[Any]:
+    """The request stays in the URL, and is checked again when the form comes back."""
+    return await public_page(request, partial(_authorize, request, await session.small_form(request)))
+
+
+def _authorize(request: AnyRequest, form: Form) -> Response[Any]:
+    from authlib.oauth2 import OAuth2Error
+
+    server, context = authorization_server(request), session.signed_in(request)
+    query = parse_qsl(request.scope["query_string"].decode("latin-1"))
+    here, client_id = f"/oauth/authorize?{urlencode(query)}", dict(query).get("client_id", "")
+    if clients.is_url(client_id):
+        # Only someone who has signed in can make the server fetch anything.
+        if context is None:
+            return session.see_other(url("login", next=here))
+        clients.refresh_document(context.database, context.settings, client_id, context.now())
+    try:
+        grant = server.consider(query, context.user if context else None)
+    except OAuth2Error as error:
+        if not error.redirect_uri:
+            remedy = "Remove this server from the app, and add it again."
+            raise Invalid(f"The app’s request was refused: {error.description or error.error}", remedy) from None
+        return session.see_other(server.handle_error_response(None, error).headers["location"])
+    if context is None:
+        return session.see_other(url("login", next=here))
+    asked, show = server.asked(grant), partial(_page, request, context, server.asked(grant), here)
+    if request.method == "GET":
+        return show(_USUAL, _wrong_person(request, context, asked))
+    session.check_csrf(request, dict(form).get("csrf"))
+    if dict(form).get("decision") != "allow":
+        return session.see_other(server.answer(grant, None).headers["location"])
+    try:
+        if problem := _wrong_person(request, context, asked):
+            raise problem
+        reply = server.answer(grant, partial(authorize_app, context, asked, _rights(form)))
+    except (Invalid, Forbidden, NotFound) as refusal:
+        return show(form, refusal)
+    return session.see_other(reply.headers["location"])
+
+
+def _wrong_person(request: AnyRequest, context: Context, asked: "Asked") -> Forbidden | None:
+    named = asked.resource.removeprefix(origin_of(request.scope)).removeprefix("/mcp").removeprefix("/")
+    if named in ("", context.user.name):
+        return None
+    remedy = f"Sign in as {named}, or give the app the URL that ends in /mcp."
+    return Forbidden(f"The app was given the URL of {named}, and you are {context.user.name}.", remedy)
+
+
+def _rights(form: Form) -> CreateToken:
+    vaults, toolsets = ([value for name, value in form if name == wanted] for wanted in ("vaults", "toolsets"))
+    everywhere = ("reach", "all") in form
+    if not (everywhere or vaults):
+        raise Invalid("No vault is chosen.", "Tick at least one.")
+    if not toolsets:
+        raise Invalid("No tools are chosen.", "Tick at least one set.")
+    return CreateToken(vaults=[] if everywhere else vaults, toolsets=toolsets, read_only="read_only" in dict(form))
+
+
+def _page(
+    request: AnyRequest, context: Context, asked: "Asked", here: str, form: Form, problem: KeepyardError | None
+) -> Response[bytes]:
+    page = html(
+        "consent.html",
+        problem.code if problem else 200,
+        user=context.user,
+        asked=asked,
+        publisher=urlsplit(asked.client.id).hostname,
+        destination=redirects.destination(asked.redirect_uri),
+        local=not asked.redirect_uri.lower().startswith("https:"),
+        vaults=sorted(map(summary_of, context.reachable()), key=lambda vault: not vault.default),
+        toolsets={name: _TOOLSET_TEXTS.get(name, name) for name in TOOLSETS},
+        form=form,
+        here=here,
+        problem=problem,
+        csrf=session.csrf_token(request),
+    )
+    # Browsers apply form-action to every redirect after the form, and a client's own redirects cannot be known.
+    policy = page.headers["content-security-policy"]
+    page.headers["content-security-policy"] = re.sub(r"form-action [^;]*(; )?", "", policy)
+    return page
+
+
+HANDLERS = [authorize]

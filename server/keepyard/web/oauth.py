@@ -1,0 +1,114 @@
+"""The OAuth endpoints that a client calls: discovery, registration, tokens and revocation."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from litestar import Response, get, post
+
+from keepyard.access.oauth import clients, redirects
+from keepyard.access.oauth.issuing import Issuer
+from keepyard.access.resources import RESOURCE_METADATA, SCOPES, audience
+from keepyard.errors import Invalid, NotFound
+from keepyard.http.replies import json_response
+from keepyard.http.requests import AnyRequest, in_thread, origin_of, request_id, services_of
+from keepyard.web.session import small_body, small_form
+
+if TYPE_CHECKING:
+    from keepyard.access.oauth.server import Reply, Server
+
+_NO_STORE = {"cache-control": "no-store"}
+
+
+def issuer_url(request: AnyRequest) -> str:
+    origin = origin_of(request.scope)
+    if not (origin.startswith("https:") or redirects.is_loopback(origin)):
+        raise Invalid("OAuth needs https, and this server's public URL is http.", "Use a personal token instead.")
+    return origin
+
+
+def authorization_server(request: AnyRequest) -> "Server":
+    from keepyard.access.oauth.server import Server
+
+    services = services_of(request.scope)
+    issuer = Issuer(services.database, services.settings, services.clock(), request_id(request.scope))
+    return Server(issuer, issuer_url(request))
+
+
+@get([RESOURCE_METADATA, f"{RESOURCE_METADATA}/mcp", RESOURCE_METADATA + "/mcp/{user:str}"])
+async def resource_metadata(request: AnyRequest) -> Response[bytes]:
+    """The same for every name, so that it tells no one which users exist."""
+    origin = origin_of(request.scope)
+    path = request.scope["path"].removeprefix(RESOURCE_METADATA)
+    if audience(origin, origin + path) is None:
+        raise NotFound("There is no such MCP URL.", "It is /mcp/<user>, or /mcp.")
+    return json_response(
+        {
+            "resource": origin + path,
+            "resource_name": "Keepyard",
+            "authorization_servers": [origin],
+            "scopes_supported": SCOPES,
+            "bearer_methods_supported": ["header"],
+        }
+    )
+
+
+@get("/.well-known/oauth-authorization-server")
+async def server_metadata(request: AnyRequest) -> Response[bytes]:
+    origin = issuer_url(request)
+    return json_response(
+        {
+            "issuer": origin,
+            "authorization_endpoint": f"{origin}/oauth/authorize",
+            "token_endpoint": f"{origin}/oauth/token",
+            "registration_endpoint": f"{origin}/oauth/register",
+            "revocation_endpoint": f"{origin}/oauth/revoke",
+            "scopes_supported": SCOPES,
+            "response_types_supported": ["code"],
+            "response_modes_supported": ["query"],
+            "grant_types_supported": clients.GRANT_TYPES,
+            "token_endpoint_auth_methods_supported": clients.AUTH_METHODS,
+            "revocation_endpoint_auth_methods_supported": clients.AUTH_METHODS,
+            "code_challenge_methods_supported": ["S256"],
+            "authorization_response_iss_parameter_supported": True,
+            "client_id_metadata_document_supported": True,
+        }
+    )
+
+
+@post("/oauth/register")
+async def register(request: AnyRequest) -> Response[bytes]:
+    services, body = services_of(request.scope), await small_body(request)
+    try:
+        made = await in_thread(lambda: clients.register(services.database, services.settings, body, services.clock()))
+    except Invalid as problem:
+        bad_redirect = isinstance(problem, clients.BadRedirect)
+        return _refusal("invalid_redirect_uri" if bad_redirect else "invalid_client_metadata", problem)
+    return json_response(made, 201, _NO_STORE)
+
+
+@post("/oauth/token")
+async def token(request: AnyRequest) -> Response[bytes]:
+    form = await small_form(request)
+    return await _answer(request, lambda server: server.token(form, request.headers.get("authorization")))
+
+
+@post("/oauth/revoke")
+async def revoke(request: AnyRequest) -> Response[bytes]:
+    form = await small_form(request)
+    return await _answer(request, lambda server: server.revocation(form, request.headers.get("authorization")))
+
+
+async def _answer(request: AnyRequest, ask: Callable[["Server"], "Reply"]) -> Response[bytes]:
+    try:
+        reply = await in_thread(lambda: ask(authorization_server(request)))
+    except Invalid as problem:
+        return _refusal("invalid_request", problem)
+    headers = {name: value for name, value in reply.headers.items() if name != "content-type"}
+    return json_response(reply.body, reply.status, headers | _NO_STORE)
+
+
+def _refusal(code: str, problem: Invalid) -> Response[Any]:
+    return json_response({"error": code, "error_description": str(problem)}, 400, _NO_STORE)
+
+
+HANDLERS = [resource_metadata, server_metadata, register, token, revoke]
