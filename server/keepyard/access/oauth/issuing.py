@@ -48,7 +48,9 @@ class Issuer:
         with self.database.write() as connection:
             if spent := oauth.spend(connection, old.secret.secret_hash, self.now):
                 rights = {"read_only": read_only}
-                oauth.add_secret(connection, Secret(secret_hash(access), token_id, "access", self.now + life, None, rights))
+                oauth.add_secret(
+                    connection, Secret(secret_hash(access), token_id, "access", self.now + life, None, rights)
+                )
                 oauth.add_secret(connection, Secret(secret_hash(refresh), token_id, "refresh", until))
                 tokens.extend(connection, token_id, until)
                 oauth.forget_secrets(connection, self.now - _KEPT_AFTER_EXPIRY)

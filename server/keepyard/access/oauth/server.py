@@ -59,7 +59,8 @@ class _Payload(rfc6749.OAuth2Payload):
 
 class _Request(rfc6749.OAuth2Request[Any, Any]):
     def __init__(self, method: str, origin: str, pairs: Pairs, authorization: str | None = None) -> None:
-        super().__init__(method, origin, headers={"Authorization": authorization} if authorization else {})
+        headers: Any = {"Authorization": authorization} if authorization else {}
+        super().__init__(method, origin, headers=headers)
         self.payload = _Payload(pairs)
 
     @property
@@ -188,7 +189,7 @@ class Server(rfc6749.AuthorizationServer[Any, Any, Reply]):
         self.register_authorization_parameters({"resource": str})
         self.register_grant(_CodeGrant, [_Pkce()])
         self.register_grant(_RefreshGrant)
-        self.register_endpoint(_Revocation)
+        self.register_endpoint(_Revocation())
         self.register_extension(_IssuerParameter(origin))
 
     def consider(self, query: Pairs, user: Account | None) -> Any:

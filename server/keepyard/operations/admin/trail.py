@@ -1,8 +1,8 @@
 """Audits what no transaction of its own records: reads, refusals, and when each token was last used."""
 
+import re
 import threading
 from collections import deque
-from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -15,10 +15,12 @@ from keepyard.logs import log_failure
 from keepyard.operations.call import Outcome, observer
 from keepyard.operations.registry import Effect
 from keepyard.operations.services import Services
+from keepyard.vault.store import STORE_PREFIX
 
 _BATCH_SECONDS = 2
 _MOST_WAITING = 100_000
 _MOST_KINDS_A_MINUTE = 1000
+_STORE_ID = re.compile(f"{STORE_PREFIX}_[0-9a-f]{{16}}")
 
 
 class Trail:
@@ -99,8 +101,10 @@ class Trail:
 @observer
 def record_call(outcome: Outcome) -> None:
     context, operation, error = outcome.context, outcome.operation, outcome.error
-    given: Mapping[str, Any] = dict(outcome.invocation.arguments) if outcome.invocation else {}
-    vault_id, detail = outcome.vault_id, dict[str, Any]()
+    given, vault_id, detail = dict(outcome.given), outcome.vault_id, dict[str, Any]()
+    # A memory store's operations name their vault by its id.
+    if vault_id is None and isinstance(store := given.get("store"), str) and _STORE_ID.fullmatch(store):
+        vault_id = store
     if error is None:
         reading = operation.effect is Effect.READ and (context.settings.audit_reads or context.caller.is_shell)
         if not (reading or operation.effect is Effect.RUN) or (context.caller.is_shell and not vault_id):
@@ -108,7 +112,7 @@ def record_call(outcome: Outcome) -> None:
     else:
         detail["code"] = error.code
         name = given.get("vault")
-        if vault_id is None and error.code < 500 and name:
+        if vault_id is None and error.code < 500 and (operation.role or name):
             with context.database.read() as connection:
                 vault_id = aimed_at(connection, context.caller, name if isinstance(name, str) else None)
     # Other arguments, a query among them, may quote a note.
