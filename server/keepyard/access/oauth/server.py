@@ -162,14 +162,16 @@ class _RefreshGrant(grants.RefreshTokenGrant[Any, Any, Any]):
 
 
 class _Revocation(rfc7009.RevocationEndpoint[Any, Any, Any]):
-    server: "Server"
+    def __init__(self, issuer: Issuer) -> None:
+        super().__init__()
+        self._issuer = issuer
 
     def query_token(self, token_string: str, token_type_hint: str) -> _Credential | None:
-        found = self.server.issuer.find(token_string)
+        found = self._issuer.find(token_string)
         return found and _Credential(found)
 
     def revoke_token(self, token: _Credential, request: Any) -> None:
-        self.server.issuer.revoke(token.issued, "The app gave it up.")
+        self._issuer.revoke(token.issued, "The app gave it up.")
 
 
 @dataclass
@@ -189,7 +191,7 @@ class Server(rfc6749.AuthorizationServer[Any, Any, Reply]):
         self.register_authorization_parameters({"resource": str})
         self.register_grant(_CodeGrant, [_Pkce()])
         self.register_grant(_RefreshGrant)
-        self.register_endpoint(_Revocation())
+        self.register_endpoint(_Revocation(issuer))
         self.register_extension(_IssuerParameter(origin))
 
     def consider(self, query: Pairs, user: Account | None) -> Any:
