@@ -1,5 +1,7 @@
+import shutil
 from datetime import UTC, datetime
 
+from support.clones import Clone
 from support.programs import git
 
 
@@ -116,3 +118,48 @@ def test_undoing_a_token_does_not_bring_back_what_it_undid_itself(yard, person):
     append(rogue, "log.md", "bad")
     person("undo_token", token="rogue")
     assert person.text("log.md") == "log\n"
+
+
+def test_pushed_commits_are_the_pushers_and_can_be_undone_around_others_work(yard, person, colleague):
+    person.put("log.md", "1\n2\n3\n4\n5\n")
+    rogue = colleague(label="rogue")
+    clone = Clone(yard, yard.serve(), rogue)
+    claimed = clone.commit({"log.md": "bad\n2\n3\n4\n5\n"}, "--author=alice <alice@keepyard.invalid>")
+    clone.commit({"junk.md": "x", ".obsidian/app.json": "{}"})
+    own = append(person, "log.md", "person")
+    clone.git("pull", "--no-rebase", "--no-edit")
+    clone.push()
+    entries = person("history", path="log.md")
+    who = {entry["commit"]: (entry["kind"], entry["user"], entry.get("claimedAuthor")) for entry in entries["items"]}
+    assert (who[claimed], who[own]) == (("agent", "bob", "alice"), ("human", "alice", None))
+    shutil.rmtree(yard.settings.cache_folder / "history")
+    assert person("history", path="log.md") == entries
+    person("undo", commit=person("undo", commit=clone.git("rev-parse", "HEAD"))["commit"])
+    assert person.text("log.md") == "bad\n2\n3\n4\n5\nperson\n"
+    assert "Hidden files" in person("undo_token", token="rogue")["warning"]
+    assert (person.items("list_notes"), person.text("log.md")) == (["log.md"], "1\n2\n3\n4\n5\nperson\n")
+
+
+def test_history_and_undo_follow_a_purge(agent, person):
+    person.put("a.md", "The password is hunter2hunter2.\n")
+    commit = append(agent, "a.md", "agent")
+    before = [(entry["kind"], entry["user"]) for entry in agent.items("history", path="a.md")]
+    target = {"text": "hunter2hunter2"}
+    person("purge_history", **target, confirm=person("purge_history", **target)["confirm"])
+    entries = agent.items("history", path="a.md", diff=True)
+    assert [(entry["kind"], entry["user"]) for entry in entries] == before
+    assert entries[0]["commit"] != commit and "hunter2" not in str(entries) + agent.text("a.md", commit=commit)
+    agent("undo", commit=commit)
+    assert agent.text("a.md") == "The password is [purged].\n"
+
+
+def test_a_script_stays_executable_when_moved_undeleted_or_restored(yard, person):
+    script = yard.checkout() / "run.sh"
+    script.write_text("true\n")
+    script.chmod(0o755)
+    given = {"baseHash": person("read_file", path="run.sh")["hash"]}
+    person("move_note", path="run.sh", to="bin/run.sh", **given)
+    person("undo", commit=person("delete_file", path="bin/run.sh", **given)["commit"])
+    person("delete_file", path="bin/run.sh", **given)
+    person("restore_note", path="bin/run.sh")
+    assert git(yard.checkout(), "ls-tree", "HEAD", "bin/run.sh").startswith("100755")

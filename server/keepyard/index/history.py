@@ -31,7 +31,7 @@ class Commit(NamedTuple):
     is_tip: bool | None
     """Whether the branch moved to it. A push or a merge has one tip, and its other commits share that one's record."""
     base: str | None
-    """For the tip of a push or a merge, where the branch was before."""
+    """For a commit that came in a push or a merge, where the branch was before."""
     undone_by: str | None
     """The latest undo of it, which may itself have been undone. Ask `undoer`."""
 
@@ -124,10 +124,11 @@ def deleted(connection: sqlite3.Connection, offset: int, limit: int | None) -> t
     return [(row[0], Commit(*row[1:])) for row in rows], connection.execute("SELECT count(*) FROM gone").fetchone()[0]
 
 
-def last_blob(connection: sqlite3.Connection, path: str) -> str | None:
-    """What a deleted file last held."""
-    row = connection.execute("SELECT blob FROM gone WHERE path = ?", (path,)).fetchone()
-    return row[0] if row else None
+def last_blob(connection: sqlite3.Connection, path: str) -> tuple[str, Commit] | None:
+    """What a deleted file last held, and the commit that deleted it."""
+    query = f"SELECT blob, {_COLUMNS} FROM gone JOIN commits USING (seq) WHERE path = ?"
+    row = connection.execute(query, (path,)).fetchone()
+    return (row[0], Commit(*row[1:])) if row else None
 
 
 def tokens_called(connection: sqlite3.Connection, name: str) -> list[tuple[str, str]]:

@@ -139,7 +139,7 @@ class HistoryFile:
         record = int(event.at.timestamp() * 1000), *who, event.action
         connection.executemany(
             f"UPDATE commits SET ({_RECORD}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ? AND action IS NULL",
-            [(*record, commit == tip, detail.get("old") if commit == tip else None, commit) for commit in covered],
+            [(*record, commit == tip, detail.get("old"), commit) for commit in covered],
         )
         undone = [(tip, commit) for commit in detail.get("undone", ())]
         connection.executemany("UPDATE commits SET undone_by = ? WHERE id = ?", undone)

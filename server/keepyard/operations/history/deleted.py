@@ -4,8 +4,9 @@ from pydantic import Field
 
 from keepyard.errors import NotFound, quoted
 from keepyard.formats.text import content_hash
+from keepyard.git.trees import EXECUTABLE
 from keepyard.index import history
-from keepyard.operations.history.commits import history_of, version_of
+from keepyard.operations.history.commits import find_commit, history_of, version_of
 from keepyard.operations.history.listing import Authored, authored
 from keepyard.operations.notes.listing import Paged
 from keepyard.operations.registry import Effect, operation
@@ -54,8 +55,11 @@ def restore_note(context: Context, vault: Vault, arguments: Restore) -> Restored
     path = vault_path(arguments.path)
     target = vault_path(arguments.to or path)
     if arguments.commit:
-        content = version_of(vault, path, arguments.commit).content
-    elif blob := history_of(vault.store).ask(history.last_blob, path):
+        file, commit = version_of(vault, path, arguments.commit), find_commit(vault.store, arguments.commit)
+        content, was = file.content, vault.store.repository.entry(commit.id, file.path)
+    elif gone := history_of(vault.store).ask(history.last_blob, path):
+        blob, commit = gone
+        was = vault.store.repository.entry(commit.parent, path)
         rules.check_size(context.settings, target, vault.store.repository.size(blob))
         content = vault.store.repository.read(blob)
     else:
@@ -63,5 +67,6 @@ def restore_note(context: Context, vault: Vault, arguments: Restore) -> Restored
     with vault.writing() as writing:
         current = writing.read(target)
         expected = current.hash if current and current.content == content else arguments.base_hash
-        landed = writing.commit(ChangeSet((Change(target, expected, content),), "restore_note", f"restore {target}"))
+        change = Change(target, expected, content, executable=bool(was and was.mode == EXECUTABLE))
+        landed = writing.commit(ChangeSet((change,), "restore_note", f"restore {target}"))
     return Restored(path=target, hash=content_hash(content), commit=landed.commit)

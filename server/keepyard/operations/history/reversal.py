@@ -8,6 +8,7 @@ from typing import NamedTuple
 from keepyard.formats.merge import merge
 from keepyard.formats.text import revised
 from keepyard.git.loose import object_id
+from keepyard.git.trees import EXECUTABLE
 from keepyard.index import history
 from keepyard.index.history import Commit
 from keepyard.operations.history.commits import history_of, text_of
@@ -28,6 +29,7 @@ class Step(NamedTuple):
 class _Version(NamedTuple):
     path: str
     blob: str
+    mode: int
 
 
 @dataclass(slots=True)
@@ -67,6 +69,7 @@ def reverse(vault: Vault, draft: Draft, steps: list[Step], *, keep_deletions: bo
                 reversal.conflicts[life.path] = undone
             else:
                 path, content = undone
+                draft.executable |= {path} if before and before.mode == EXECUTABLE else set()
         if (path, content) != (life.path, current):
             outcomes.append((life.path if current is not None else None, path, content))
     while blocked := _blocked(draft, outcomes):
@@ -133,7 +136,7 @@ def _lives(connection: sqlite3.Connection, store: Store, steps: list[Step], reve
                 continue
             for side, (entry, commit) in enumerate(zip(entries, step, strict=True)):
                 if entry and (line := history.line_of(connection, path, commit.seq)):
-                    sides[line][side] = _Version(path, entry.id)
+                    sides[line][side] = _Version(path, entry.id, entry.mode)
         for line, (before, after) in sides.items():
             if line not in lives and (last := history.last_change(connection, line)):
                 lives[line] = _Life(last.path, last.after is not None)

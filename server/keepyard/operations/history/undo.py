@@ -81,7 +81,7 @@ def undo(context: Context, vault: Vault, arguments: Undo) -> Undone:
 
 @operation(Effect.READ, "Show what undoing all that one token did in a period would change. Changes nothing.")
 def preview_undo_token(context: Context, vault: Vault, arguments: TokenPeriod) -> Preview:
-    steps, draft = _steps(vault.store, arguments), Draft(vault.read)
+    steps, draft = _steps(vault.store, arguments), Draft(vault)
     reversal = reverse(vault, draft, steps, keep_deletions=True)
     return Preview(
         commits=[step.commit.id for step in steps],
@@ -116,7 +116,7 @@ def _land(
 ) -> Undone:
     vault.index.refresh()
     with vault.writing() as writing:
-        draft = Draft(writing.read)
+        draft = Draft(writing)
         reversal = reverse(vault, draft, steps, keep_deletions=action == "undo_token")
         check(draft, reversal)
         undone = [] if reversal.conflicts else [step.commit.id for step in steps]
@@ -146,10 +146,10 @@ def _parent(store: Store, commit: Commit) -> Commit:
     parents = commit.parents.split()
     if not parents:
         raise Invalid("That commit began the history, so there is nothing to go back to.", "Delete the files instead.")
-    ours = (
-        each for each in parents if len(parents) > 1 and commit.base and store.repository.reaches(each, commit.base)
-    )
-    return find_commit(store, next(ours, parents[0]))
+    if len(parents) > 1 and (base := commit.base):
+        reaches = store.repository.reaches
+        parents.sort(key=lambda parent: not (reaches(parent, base) or reaches(base, parent)))
+    return find_commit(store, parents[0])
 
 
 def _steps(store: Store, period: TokenPeriod) -> list[Step]:

@@ -63,7 +63,7 @@ class Applied(Result):
 def apply_batch(context: Context, vault: Vault, arguments: Batch) -> Applied:
     vault.index.refresh()
     with vault.writing() as writing:
-        draft = Draft(writing.read)
+        draft = Draft(writing)
         for number, step in enumerate(arguments.changes):
             try:
                 _apply(vault, writing, draft, step)

@@ -51,7 +51,7 @@ def move_note(context: Context, vault: Vault, arguments: MoveNote) -> Moved:
     vault.access.require_write([path, to])
     vault.index.refresh()
     with vault.writing() as writing:
-        draft = Draft(writing.read)
+        draft = Draft(writing)
         if draft.get(path) is None:
             raise missing(vault, path)
         require_hash(writing, draft, path, arguments.base_hash)
@@ -68,7 +68,7 @@ def move_folder(context: Context, vault: Vault, arguments: MoveFolder) -> MovedF
         raise Invalid("A folder cannot move into itself.", "Give a path that is outside it.")
     vault.index.refresh()
     with vault.writing() as writing:
-        draft = Draft(writing.read)
+        draft = Draft(writing)
         listed = [path for path, _ in vault.index.ask(inventory.files, folder, True, "", None)[0]]
         moves = {path: (to + path[len(folder) :]).lstrip("/") for path in listed if path.startswith(f"{folder}/")}
         if not moves:
