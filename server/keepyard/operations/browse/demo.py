@@ -17,16 +17,16 @@ tags: [guide]
 
 # Start here
 
-This vault is a folder of markdown in git. You and your agents work on the same notes, and every change is a commit that
-you can see and undo.
+This vault is a folder of markdown in git. You and your agents work on the same notes, and every change is a commit \
+that you can see and undo.
 
 > [!tip] Three things to try
 > Press `e` to edit this note, `Ctrl K` to open another, and `c` to capture a thought.
 
 ## Links
 
-Notes link with double brackets, like [[Garden plan]] or [[Planting calendar#Spring|one of its sections]]. A link to a
-note that does not exist, like [[Seed suppliers]], offers to create it.
+Notes link with double brackets, like [[Garden plan]] or [[Planting calendar#Spring|one of its sections]]. A link to \
+a note that does not exist, like [[Seed suppliers]], offers to create it.
 
 ## Embeds
 
@@ -36,7 +36,7 @@ A note can show a part of another, which stays up to date:
 
 ## What agents remember
 
-An agent keeps one note for each belief, such as [[Watering routine]]. The Memory page lists them all, and you can
+An agent keeps one note for each belief, such as [[Watering routine]]. The Memory page lists them all, and you can \
 correct any of them there.
 """,
     "Projects/Garden plan.md": """---
@@ -48,8 +48,8 @@ tags: [garden, project]
 
 # Garden plan
 
-Turn the yard behind the office into four raised beds by May. The south wall gets ==six hours of sun==, so the tomatoes
-go there. ^goal
+Turn the yard behind the office into four raised beds by May. The south wall gets ==six hours of sun==, so the \
+tomatoes go there. ^goal
 
 ## Beds
 
