@@ -35,7 +35,7 @@ export function attach(textarea, { nonce, suggest, isMarkdown }) {
       keymap.of([...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), ...historyKeymap, ...searchKeymap]),
       EditorView.lineWrapping,
       EditorView.cspNonce.of(nonce),
-      EditorView.contentAttributes.of({ "aria-label": textarea.ariaLabel, spellcheck: String(isMarkdown) }),
+      EditorView.contentAttributes.of({ "aria-label": textarea.ariaLabel, spellcheck: String(isMarkdown), tabindex: "0" }),
       EditorView.updateListener.of(({ docChanged, state }) => {
         if (!docChanged) return;
         textarea.value = state.doc.toString();
