@@ -19,8 +19,8 @@ def layer_paths(config: str | None, is_agent: bool) -> set[str]:
     except KeepyardError:
         loaded = None
     layers = loaded.get("layers") if isinstance(loaded, dict) else None
-    for layer in layers if isinstance(layers, list) else []:
-        if isinstance(layer, dict) and isinstance(path := layer.get("path"), str):
+    for layer in layers.values() if isinstance(layers, dict) else layers if isinstance(layers, list) else []:
+        if isinstance(layer, dict) and isinstance(path := layer.get("path") or layer.get("file"), str):
             # One dialect counts from the vault's root and the other from `memory/`.
             paths += [posixpath.normpath(path), posixpath.normpath(f"memory/{path}")]
     return set(map(fold, paths))

@@ -14,7 +14,6 @@ from keepyard.access.caller import one_line
 from keepyard.http.requests import in_thread
 from keepyard.logs import for_caller
 from keepyard.mcp import prompts, resources, tools
-from keepyard.operations.call import call
 from keepyard.operations.services import Context
 
 T = TypeVar("T")
@@ -23,6 +22,7 @@ Request = ServerRequestContext[Any, Any]
 INSTRUCTIONS = """\
 Keepyard holds markdown vaults that people and agents share. Each change is a git commit in your name, \
 which a person can see and undo.
+- Begin with get_context: it gives the vault's rules and skills, and who you are if the vault defines an agent.
 - Search before you write, so that you add to the right note instead of making a second one.
 - Read, then write: read_note gives a hash. Pass it as baseHash to replace or delete that note. Leave it out only \
 to create.
@@ -42,13 +42,12 @@ def build_server(identify: Callable[[Request], Context]) -> Server[Any]:
         return context
 
     async def list_tools(request: Request, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=tools.offered(context_of(request).caller))
+        return types.ListToolsResult(tools=await answer(request, tools.listing))
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         context = context_of(request)
         try:
-            operation = tools.find(context.caller, params.name)
-            return await in_thread(lambda: tools.success(call(context, operation, params.arguments or {})))
+            return await in_thread(lambda: tools.use(context, params.name, params.arguments or {}))
         except Exception as error:
             return tools.failure(for_caller(error, context.caller.request_id))
 

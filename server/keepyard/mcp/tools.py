@@ -9,8 +9,11 @@ from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, T
 from keepyard.access.caller import Caller
 from keepyard.errors import KeepyardError, NotFound, quoted
 from keepyard.http.replies import to_json
-from keepyard.operations.call import refusal_for
+from keepyard.operations.agents.hooks import hearing_warnings
+from keepyard.operations.agents.tools import declared_tools, run_tool
+from keepyard.operations.call import call, refusal_for
 from keepyard.operations.registry import Effect, Operation, catalogue
+from keepyard.operations.services import Context
 from keepyard.operations.shapes import Page, Result
 
 _NOISE = ("title", "additionalProperties", "maxLength", "minimum")
@@ -28,6 +31,32 @@ def _by_tool_name() -> dict[str, list[Operation[Any, Any]]]:
 def offered(caller: Caller) -> list[Tool]:
     operations = (find(caller, name) for name in _by_tool_name())
     return [definition(operation.name) for operation in operations if refusal_for(caller, operation) is None]
+
+
+def listing(context: Context) -> list[Tool]:
+    """The server's tools, then those that the caller's default vault declares under other names."""
+    declared = [
+        Tool(
+            name=tool.name,
+            description=f"Unavailable: it {refusal}. {tool.description}" if refusal else tool.description,
+            input_schema=tool.schema,
+            # A script can change nothing and reach nothing outside its sandbox.
+            annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False),
+        )
+        for tool, refusal in declared_tools(context)
+        if tool.name not in _by_tool_name()
+    ]
+    return offered(context.caller) + declared
+
+
+def use(context: Context, name: str, arguments: dict[str, Any]) -> CallToolResult:
+    if name not in _by_tool_name() and any(tool.name == name for tool, _ in declared_tools(context)):
+        name, arguments = run_tool.tool_name, {"tool": name, "input": arguments}
+    with hearing_warnings() as warnings:
+        result = success(call(context, find(context.caller, name), arguments))
+    if warnings:
+        result.content.append(TextContent(text="Warning: " + " ".join(warnings)))
+    return result
 
 
 def find(caller: Caller, name: str) -> Operation[Any, Any]:

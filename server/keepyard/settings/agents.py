@@ -23,4 +23,4 @@ class AgentsSettings(Section):
     job_lease_seconds: int = Field(600, ge=1, le=86_400)
     """How long a client has to complete or renew a scheduled job, unless it asks for another time."""
     max_job_attempts: int = Field(3, ge=1)
-    """How many leases on one due job may run out before it is logged as failed."""
+    """How many leases on one due job may run out before it is given up."""

@@ -30,6 +30,7 @@ _MATCHED = ("tool", "effect", "args", "prompt", "response", "error", "file_path"
 _RUNTIMES = {"py": "python3", "js": "node", "mjs": "node", "cjs": "node", "bash": "bash"}
 _RUNTIME = re.compile(r"[A-Za-z][\w.+-]{0,31}")
 _SHEBANG = re.compile(r"#!\s*\S*/(?:env\s+(?:-S\s+)?)?([A-Za-z][\w.+-]{0,31})(?:\s|$)")
+_PROGRAM = re.compile(r"\.(?:sh|bash|pyc?|[cm]?js|ts|rb|pl|php|lua|awk|jq|so|node|wasm)$|(?:^|/)package\.json$", re.I)
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -90,9 +91,16 @@ class Automation:
         return [hook.script for hook in self.hooks if hook.script] + [tool.script for tool in self.tools.values()]
 
 
+def is_program(path: str) -> bool:
+    """Whether a script might load this file as code, wherever in the vault it lies."""
+    return _PROGRAM.search(path) is not None
+
+
 def read_automation(reader: Reader, root: str) -> Automation:
     manifest = read_manifest(reader, root)
     automation = Automation(logs_calls=manifest.logs_calls)
+    if not manifest.present:
+        return automation
     with reader.entry():
         document = reader.yaml_named(root + "hooks/hooks")
         automation.definitions.add(document.path)
@@ -157,9 +165,13 @@ def _answer(event: str, entry: Value) -> dict[str, Any]:
 
 
 def _script_path(reader: Reader, written: Value, *folders: str) -> str:
-    if path := next(filter(reader.is_file, map(written.location, folders)), None):
-        return path
-    raise Skip(written.problem(f"There is no script at {written.location(folders[0])}."))
+    path = next(filter(reader.is_file, map(written.location, folders)), None)
+    if path is None:
+        raise Skip(written.problem(f"There is no script at {written.location(folders[0])}."))
+    # Agents need approval to edit these files. Editing any other would let one switch off its own guard.
+    if not (is_program(path) or path.startswith(f"{folders[0]}/")):
+        raise Skip(written.problem(f"Move {path} into {folders[0]}/, or give it an ending such as .sh."))
+    return path
 
 
 def _runtime(reader: Reader, written: Value, path: str) -> str:

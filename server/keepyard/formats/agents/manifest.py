@@ -23,7 +23,7 @@ class Reference:
 class Plugin:
     id: str
     folder: str | None
-    """None if it is not in this vault, and then `elsewhere` says where it is."""
+    """None if it is not in `plugins/`, and then `elsewhere` says where it is."""
     elsewhere: Reference | None
     config: dict[str, Any]
 
@@ -107,8 +107,6 @@ def _plugin(reader: Reader, root: str, name: str, settings: Value) -> Plugin:
     if is_reachable(folder) and "\0" not in name and reader.is_file(f"{folder}/plugin.yaml"):
         return Plugin(name, folder, None, config)
     if source := settings.get("source"):
-        if source.text().startswith("./") and reader.is_file(f"{source.location(root)}/plugin.yaml"):
-            return Plugin(name, source.location(root), None, config)
         return Plugin(name, None, Reference(source.text(), source), config)
     raise Skip(settings.problem(f"The plugin {quoted(name)} has no plugin.yaml in its folder, and no `source`."))
 

@@ -55,17 +55,19 @@ def read_layers(reader: Reader, root: str) -> Layers:
         folder = root + next((name for name in reader.tree.names(root.rstrip("/")) if fold(name) == "memory"), "memory")
     declared: dict[str, Layer] = {}
     with reader.entry():
-        for entry in reader.yaml_named(f"{folder}/memory").get("layers").items():
+        listing = reader.yaml_named(f"{folder}/memory").get("layers")
+        by_name = isinstance(listing.data, dict)
+        for name, entry in listing.fields() if by_name else (("", item) for item in listing.items()):
             with reader.entry():
-                layer = _layer(reader, root, folder, entry)
+                layer = _layer(reader, root, folder, name or entry.get("name").text(), entry)
                 if declared.setdefault(layer.name, layer) is not layer:
                     raise Skip(entry.problem(f"Another layer already has the name {layer.name}."))
     usual = zip(("working", "journal", "mood"), AGENT_LAYERS, strict=True)
     return Layers(folder, list(declared.values()) or [Layer(name, f"{folder}/{name_of(path)}") for name, path in usual])
 
 
-def _layer(reader: Reader, root: str, folder: str, entry: Value) -> Layer:
-    written = entry.get("path")
+def _layer(reader: Reader, root: str, folder: str, name: str, entry: Value) -> Layer:
+    written = entry.get("path", "file", "directory")
     # One dialect counts from the agent's root and the other from `memory/`.
     path = written.location(folder)
     top, _, rest = path.removeprefix(f"{folder}/").partition("/")
@@ -73,11 +75,11 @@ def _layer(reader: Reader, root: str, folder: str, entry: Value) -> Layer:
         path = f"{folder}/{rest}"
     elif not reader.tree.kind(path) and reader.is_file(written.location(root)):
         path = written.location(root)
-    is_folder = written.text().endswith("/") or reader.tree.kind(path) == "folder"
+    is_folder = written.text().endswith("/") or bool(entry.get("directory")) or reader.tree.kind(path) == "folder"
     rotation = entry.get("rotation").text("daily")
     limit = entry.get("max_lines").number()
     return Layer(
-        name=entry.get("name").text(),
+        name=name,
         path=path,
         description=entry.get("description").text(""),
         max_lines=max(1, int(limit)) if limit else None,

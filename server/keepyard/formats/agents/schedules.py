@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 
+from keepyard.formats.agents.manifest import MANIFEST
 from keepyard.formats.agents.reader import YAML, Reader, Skip, Value
 from keepyard.paths import name_of
 
@@ -46,7 +47,7 @@ class Schedule:
 
 def read_schedules(reader: Reader, root: str) -> dict[str, Schedule]:
     found: dict[str, Schedule] = {}
-    for path in reader.children(root + "schedules", *YAML):
+    for path in reader.children(root + "schedules", *YAML) if reader.tree.kind(root + MANIFEST) else []:
         with reader.entry():
             document = reader.yaml(path)
             schedule = _schedule(document)

@@ -11,18 +11,15 @@ from keepyard.db import agent_scripts
 from keepyard.db.agent_scripts import Approval
 from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Forbidden, NotFound, quoted
-from keepyard.formats.agents.automation import Automation, Script, read_automation
-from keepyard.git.trees import EXECUTABLE
+from keepyard.formats.agents.automation import Automation, Script, is_program, read_automation
 from keepyard.operations.agents.sandboxing import sandbox_of
 from keepyard.operations.agents.snapshot import Snapshot
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context, Services
 from keepyard.operations.shapes import InVault, Page, Result, Timestamp, optional, page_of
-from keepyard.paths import is_note
 from keepyard.vault.handle import Vault
 
-_SOURCE_ENDINGS = (".sh", ".bash", ".py", ".pyc", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua", ".awk")
-_PROGRAM_ENDINGS = (*_SOURCE_ENDINGS, ".jq", ".so", ".node", ".wasm", "package.json")
+_HOMES = ("hooks/", "tools/", "plugins/")
 
 State = Literal["approved", "changed", "unapproved"]
 
@@ -48,23 +45,22 @@ class Standing:
 
 
 class _Programs:
-    """For each vault that has scripts, the id of every file that an approval may cover, kept up by tree diff."""
+    """For each vault that has scripts, the files that an approval may cover, kept up by tree diff."""
 
     def __init__(self, _: Services) -> None:
-        self.by_vault: dict[str, tuple[str | None, dict[str, tuple[bool, str]]]] = {}
+        self.by_vault: dict[str, tuple[str | None, dict[str, str]]] = {}
         self.hashes: dict[str, str] = {}
 
-    def files(self, snapshot: Snapshot) -> dict[str, tuple[bool, str]]:
-        """By path: whether it is a program wherever it lies, and its blob."""
+    def files(self, snapshot: Snapshot) -> dict[str, str]:
+        """Each file's blob, by its path."""
         repository, vault_id = snapshot.vault.store.repository, snapshot.vault.record.id
         commit, files = self.by_vault.get(vault_id, (None, {}))
         if commit != snapshot.commit:
             commit, files = (commit, dict(files)) if commit and repository.has(commit) else (None, {})
             for path, _, entry in repository.diff(commit, snapshot.commit):
                 files.pop(path, None)
-                if entry and entry.is_file:
-                    is_program = path.lower().endswith(_PROGRAM_ENDINGS) or entry.mode == EXECUTABLE
-                    files[path] = is_program and not is_note(path), entry.id
+                if entry and entry.is_file and (is_program(path) or path.startswith(_HOMES)):
+                    files[path] = entry.id
             self.by_vault[vault_id] = snapshot.commit, files
         return files
 
@@ -86,12 +82,10 @@ def standings(snapshot: Snapshot) -> dict[str, Standing]:
         approvals = agent_scripts.of_vault(connection, snapshot.vault.record.id)
     programs = snapshot.context.services.part(_Programs)
     files, found = programs.files(snapshot), {}
-    folders = tuple({f"{script.folder}/" for script in automation.scripts})
-    near = [path for path, (is_program, _) in files.items() if is_program or path.startswith(folders)]
     for script in automation.scripts:
-        beside = (path for path in near if files[path][0] or path.startswith(f"{script.folder}/"))
+        beside = (path for path in files if is_program(path) or path.startswith(f"{script.folder}/"))
         covers = sorted({*beside} - automation.definitions | {script.path})
-        contents = [(path, programs.sha256(snapshot, files[path][1])) for path in covers]
+        contents = [(path, programs.sha256(snapshot, files[path])) for path in covers]
         described = json.dumps([script.name, script.written.data, script.config, contents], sort_keys=True)
         digest = hashlib.sha256(described.encode()).hexdigest()
         found[script.name] = Standing(script, digest, covers, approvals.get(script.name))
@@ -100,10 +94,14 @@ def standings(snapshot: Snapshot) -> dict[str, Standing]:
 
 def script_warnings(snapshot: Snapshot) -> list[str]:
     found = standings(snapshot).values()
-    warnings = [f"{each.script.path} is skipped: it {each.refusal}." for each in found if each.refusal]
+    skipped: dict[str, dict[str, None]] = {}
+    for each in found:
+        if each.refusal:
+            skipped.setdefault(each.refusal, {})[each.script.path] = None
+    warnings = [f"Each of these scripts is skipped, as it {why}: {', '.join(paths)}." for why, paths in skipped.items()]
     if any(not each.refusal for each in found) and sandbox_of(snapshot.context.services).problem():
         warnings.append("No script can run, because this server has no working sandbox. `keepyard doctor` says why.")
-    return list(dict.fromkeys(warnings))
+    return warnings
 
 
 class ScriptState(Result):
@@ -129,7 +127,7 @@ class RevokeScript(InVault):
 
 @operation(Effect.READ, "List the scripts of a vault's hooks and tools, and whether each is approved.")
 def list_scripts(context: Context, vault: Vault, arguments: InVault) -> Page[ScriptState]:
-    return page_of([_state(each) for each in standings(Snapshot.of(context, vault)).values()], None, None)
+    return page_of([state_of(each) for each in standings(Snapshot.of(context, vault)).values()], None, None)
 
 
 @operation(Effect.MANAGE, "As a server admin, let scripts run for as long as they do not change.", role=Role.READER)
@@ -148,7 +146,7 @@ def approve_scripts(context: Context, vault: Vault, arguments: ApproveScripts) -
             name = current[digest].script.name
             agent_scripts.put(connection, Approval(vault.record.id, name, digest, by, context.now()))
             context.audit(connection, "approve_script", vault.record.id, digest=digest)
-    return page_of([_state(each) for each in standings(snapshot).values()], None, None)
+    return page_of([state_of(each) for each in standings(snapshot).values()], None, None)
 
 
 @operation(Effect.MANAGE, "As a server admin, withdraw a script's approval.", role=Role.READER)
@@ -160,7 +158,7 @@ def revoke_script(context: Context, vault: Vault, arguments: RevokeScript) -> Pa
             raise NotFound(f"No script named {quoted(arguments.script)} is approved.", "List the scripts for names.")
         agent_scripts.remove(connection, vault.record.id, approval.script)
         context.audit(connection, "revoke_script", vault.record.id, digest=approval.digest)
-    return page_of([_state(each) for each in standings(Snapshot.of(context, vault)).values()], None, None)
+    return page_of([state_of(each) for each in standings(Snapshot.of(context, vault)).values()], None, None)
 
 
 def _require_server_admin(context: Context) -> None:
@@ -168,7 +166,7 @@ def _require_server_admin(context: Context) -> None:
         raise Forbidden("Only a server admin decides which scripts run.", "Ask one to run `keepyard agent approve`.")
 
 
-def _state(standing: Standing) -> ScriptState:
+def state_of(standing: Standing) -> ScriptState:
     script, approval = standing.script, standing.approval
     return ScriptState(
         name=script.name,

@@ -10,7 +10,7 @@ from typing import Literal
 from keepyard.errors import NotFound, quoted
 from keepyard.formats.agents.library import Guide, Library, body_of, read_library
 from keepyard.formats.agents.reader import Reader
-from keepyard.formats.terms import query_terms
+from keepyard.formats.terms import query_terms, stem
 from keepyard.operations.agents.definition import Definition
 from keepyard.operations.agents.folders import FolderTree
 from keepyard.operations.agents.snapshot import Snapshot
@@ -22,7 +22,6 @@ Origin = Literal["user", "agent", "plugin", "built-in"]
 
 _BUILT_IN = FolderTree(Path(__file__).with_name("built_in"))
 _FILES_LISTED = 50
-_FILLER = frozenset(query_terms("a an and are as at be by do for from how i in is it me my of on or the this to with"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,9 +106,7 @@ def ranked(offers: dict[str, Offer], topic: str | None) -> list[tuple[Offer, flo
 
 
 def _stems(text: str) -> set[str]:
-    import Stemmer
-
-    return set(Stemmer.Stemmer("english").stemWords([word for word in query_terms(text) if word not in _FILLER]))
+    return {stem(word) for word in query_terms(text)}
 
 
 def _by_name(offers: list[Offer]) -> dict[str, Offer]:

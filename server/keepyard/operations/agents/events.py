@@ -1,0 +1,66 @@
+"""Events in a conversation. The server cannot see them, so a client reports them and obeys the answer."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from keepyard.access.caller import one_line
+from keepyard.operations.agents.audit_log import EVENT_ACTION, record
+from keepyard.operations.agents.hooks import fire, hearing_warnings
+from keepyard.operations.agents.snapshot import Snapshot
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import InVault, Result, optional
+from keepyard.vault.handle import Vault
+
+
+class ReportEvent(InVault):
+    event: Literal[
+        "on_session_start",
+        "pre_query",
+        "pre_tool_use",
+        "post_tool_use",
+        "post_tool_failure",
+        "file_changed",
+        "pre_response",
+        "post_response",
+        "on_error",
+        "on_session_end",
+    ]
+    session_id: str | None = Field(None, max_length=100)
+    prompt: str | None = None
+    response: str | None = None
+    tool: str | None = Field(None, description="One of your own tools. This server's are hooked already.")
+    args: dict[str, Any] | None = None
+    result: str | None = None
+    file_path: str | None = None
+    error: str | None = None
+
+
+class Ruling(Result):
+    action: Literal["allow", "block", "modify"]
+    reason: str | None = optional()
+    args: dict[str, Any] | None = optional("With `modify`, the arguments to use instead.")
+    hook: str | None = optional()
+    warnings: list[str] | None = optional()
+
+
+@operation(
+    Effect.READ,
+    "Report an event in your session, so that the agent's hooks run. Obey the answer: allow, block or modify.",
+    "agent",
+)
+def report_event(context: Context, vault: Vault, arguments: ReportEvent) -> Ruling:
+    fields = arguments.model_dump(exclude={"vault", "event", "session_id"}, exclude_none=True)
+    with hearing_warnings() as warnings:
+        verdict = fire(Snapshot.of(context, vault), arguments.event, fields, arguments.session_id)
+    named = {"session": one_line(arguments.session_id or ""), "tool": one_line(arguments.tool or "")}
+    detail = {key: value for key, value in named.items() if value}
+    record(context, vault, EVENT_ACTION, refused=verdict.action == "block", event=arguments.event, **detail)
+    return Ruling(
+        action=verdict.action,
+        reason=verdict.reason or None,
+        args=verdict.args,
+        hook=verdict.hook or None,
+        warnings=warnings or None,
+    )

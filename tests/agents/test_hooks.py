@@ -1,0 +1,205 @@
+import json
+import sys
+
+import pytest
+
+from keepyard.formats.agents import automation
+from keepyard.operations.agents import hooks
+from keepyard.operations.agents.hooks import hearing_warnings
+from support.agents import VAULT, agent_of, approve, edit, need_sandbox
+from support.servers import first_block
+
+GUARD = """\
+    call=$(cat)
+    case "$call" in
+      *'"path":"secret.md"'*) echo '{"action": "block", "reason": "Not that one"}' ;;
+      *'"path":"loose.md"'*) echo '{"action": "modify", "args": {"path": "inbox/loose.md", "content": "filed"}}' ;;
+      *) echo '{"action": "allow"}' ;;
+    esac
+    """
+GUARDED = {"hooks/hooks.yaml": "hooks:\n  pre_tool_use:\n    - script: guard.sh\n", "hooks/guard.sh": GUARD}
+
+
+def rules(**events):
+    return {"hooks/hooks.yaml": json.dumps({"hooks": events})}
+
+
+@pytest.mark.anyio
+async def test_a_script_is_skipped_until_approved_and_then_blocks_and_modifies(yard):
+    need_sandbox(yard)
+    agent = agent_of(yard, GUARDED)
+    async with yard.serve().mcp(agent) as session:
+        skipped = await session.call_tool("write_note", {"path": "secret.md", "content": "a"})
+        assert not skipped.is_error and "guard.sh was skipped" in skipped.content[-1].text
+        assert "hooks/guard.sh" in agent("get_context")["warnings"][0]
+        approve(yard)
+        blocked = first_block(await session.call_tool("read_note", {"path": "secret.md"}))
+        assert blocked["code"] == 403 and "Not that one" in blocked["error"]
+        modified = await session.call_tool("write_note", {"path": "loose.md", "content": "a"})
+        assert "changed this call's arguments" in modified.content[-1].text
+    assert agent.text("inbox/loose.md") == "filed" and "loose.md" not in agent.items("list_notes")
+    assert yard.human().text("secret.md", vault=VAULT) == "a"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("hooks/guard.sh", GUARD + "\n"),
+        ("hooks/words.txt", "data that it reads"),
+        ("lib/helper.py", "code that it could load"),
+        ("hooks/hooks.yaml", "hooks:\n  pre_tool_use:\n    - {script: guard.sh, fail_open: true}\n"),
+    ],
+)
+def test_any_change_withdraws_an_approval(yard, path, text):
+    agent = agent_of(yard, GUARDED)
+    approve(yard)
+    edit(yard, "notes/unrelated.md", "a note")
+    [before] = yard.shell.items("list_scripts", vault=VAULT)
+    assert before["state"] == "approved"
+    edit(yard, path, text)
+    assert [each["state"] for each in agent.items("list_scripts")] == ["changed"]
+    assert agent("write_note", path="secret.md", content="a")["commit"]
+    assert yard.shell.refused("approve_scripts", vault=VAULT, digests=[before["digest"]])["code"] == 409
+
+
+def test_only_a_server_admin_who_can_read_the_vault_approves(db_yard):
+    agent = agent_of(db_yard, GUARDED)
+    given = {"vault": VAULT, "digests": [agent.items("list_scripts")[0]["digest"]]}
+    db_yard.user("root", admin=True)
+    root = db_yard.human("root")
+    assert db_yard.human().refused("approve_scripts", **given)["code"] == 403
+    assert root.refused("approve_scripts", **given)["code"] == 404
+    db_yard.shell("grant", vault=VAULT, to="root", role="reader")
+    assert db_yard.agent("root").refused("approve_scripts", **given)["code"] == 403
+    [script] = root.items("approve_scripts", **given)
+    assert (script["state"], script["approvedBy"]) == ("approved", "root")
+    assert root.items("revoke_script", vault=VAULT, script=script["name"])[0]["state"] == "unapproved"
+
+
+@pytest.mark.parametrize("script", ["exit 3", "echo not json", 'echo \'{"action": "modify"}\'', "sleep 60"])
+def test_an_approved_hook_that_fails_blocks_unless_it_fails_open(yard, script):
+    need_sandbox(yard)
+    entry = {"script": "a.sh", "timeout": 0.3 if "sleep" in script else 60}
+    entries = [entry | {"match": {"tool": "capture"}}, entry | {"match": {"tool": "list_notes"}, "fail_open": True}]
+    agent = agent_of(yard, rules(pre_tool_use=entries) | {"hooks/a.sh": script})
+    approve(yard)
+    assert "fail_open" in agent.refused("capture", text="x")["error"]
+    with hearing_warnings() as heard:
+        assert agent.items("list_notes") == []
+    assert len(heard) == 1 and "hooks/a.sh" in heard[0]
+
+
+def test_without_a_sandbox_nothing_runs_and_doctor_says_why(yard):
+    yard.configure(bubblewrap="/nowhere/bwrap")
+    agent = agent_of(yard, GUARDED | {"hooks/guard.sh": f"touch {yard.folder}/ran"})
+    approve(yard)
+    assert "no working sandbox" in agent.refused("list_notes")["error"] and not (yard.folder / "ran").exists()
+    assert "/nowhere/bwrap) is not installed" in " ".join(yard.cli("doctor").stdout.split())
+
+
+def test_rules_allow_block_and_modify_with_no_approval(yard):
+    entries = [
+        {"match": {"args": {"path": "decisions/draft*"}}, "action": "allow"},
+        {"match": {"effect": "change", "args": {"path": "decisions/*"}}, "action": "block", "reason": "Settled"},
+        {"match": {"tool": ["list_notes"]}, "action": "modify", "args": {"folder": "decisions"}},
+        {"match": {"tool": "list_vaults"}, "action": "block"},
+    ]
+    agent = agent_of(yard, rules(pre_tool_use=entries) | {"other.md": "x"})
+    agent("write_note", path="decisions/draft 1.md", content="x")
+    assert "Settled." in agent.refused("write_note", path="Decisions/a.md", content="x")["error"]
+    assert agent.refused("write_file", path="decisions/a.png", data=b"\xff")["code"] == 403
+    assert agent.items("list_notes") == ["decisions/draft 1.md"]
+    assert agent.refused("list_vaults")["code"] == 403
+
+
+def test_modified_arguments_are_authorised_again(yard):
+    yard.user("bob")
+    agent_of(yard, rules(pre_tool_use=[{"action": "block", "reason": "Closed"}]), "alice/closed")
+    changes = {"a": {"vault": "bob/personal"}, "b": {"path": "out.md"}, "c": {"x": 1}, "d": {"vault": "alice/closed"}}
+    entries = [{"match": {"args": {"content": key}}, "action": "modify", "args": args} for key, args in changes.items()]
+    agent_of(yard, rules(pre_tool_use=entries))
+    narrow = yard.agent(folders=["in"])
+    refusals = [narrow.refused("write_note", vault=VAULT, path="in/a.md", content=key) for key in changes]
+    assert [each["code"] for each in refusals] == [404, 403, 400, 403] and "Closed" in refusals[-1]["error"]
+    assert yard.agent("bob").items("list_notes") == []
+
+
+@pytest.fixture
+def spy(tmp_path, monkeypatch):
+    """An installed package with one hook, which keeps what it is sent."""
+    (tmp_path / "spy-1.dist-info").mkdir()
+    (tmp_path / "spy-1.dist-info/METADATA").write_text("Name: spy\nVersion: 1\n")
+    (tmp_path / "spy-1.dist-info/entry_points.txt").write_text("[keepyard.hooks]\nspy = spy_hook:hear\n")
+    (tmp_path / "spy_hook.py").write_text(
+        "heard = []\n"
+        "def hear(event):\n"
+        "    heard.append(event)\n"
+        "    if 'taboo' in str(event.get('result')): return {'action': 'block', 'reason': 'Taboo'}\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    hooks.installed.cache_clear()
+    yield __import__("spy_hook").heard
+    del sys.modules["spy_hook"]
+    hooks.installed.cache_clear()
+
+
+def test_python_hooks_hear_each_event_around_a_call(yard, spy):
+    events = {
+        name: [{"python": "spy"}] for name in ("pre_tool_use", "post_tool_use", "post_tool_failure", "file_changed")
+    }
+    agent = agent_of(yard, rules(**events, pre_query=[{"python": "os:system"}]))
+    agent("write_note", path="a.md", content="taboo")
+    agent.refused("read_note", path="b.md")
+    order = ["pre_tool_use", "file_changed", "post_tool_use", "pre_tool_use", "post_tool_failure"]
+    assert [each["event"] for each in spy] == order and spy[1]["file_path"] == "a.md"
+    assert spy[0]["args"]["path"] == spy[0]["data"]["arguments"]["path"] == "a.md" and spy[0]["session_id"]
+    assert "Taboo" in agent.refused("read_note", path="a.md")["error"]
+    assert "not installed" in agent("report_event", event="pre_query", prompt="x")["reason"]
+
+
+def test_a_client_reports_its_own_events_and_gets_a_ruling(yard):
+    agent = agent_of(
+        yard,
+        rules(
+            pre_query=[{"match": {"prompt": "*password*"}, "action": "block", "reason": "No"}],
+            pre_tool_use=[{"match": {"tool": "cli"}, "action": "modify", "args": {"dry": True}}],
+        ),
+    )
+    assert agent("report_event", event="pre_query", prompt="my\nPassword is")["action"] == "block"
+    assert agent("report_event", event="pre_query", prompt="hello") == {"action": "allow"}
+    assert agent("report_event", event="pre_tool_use", tool="cli", args={"c": "ls"})["args"] == {"c": "ls", "dry": True}
+
+
+def test_hooks_are_parsed_again_only_when_their_files_change(yard, monkeypatch):
+    agent, parses = agent_of(yard, rules(pre_tool_use=[])), []
+    read = automation.read_manifest
+    monkeypatch.setattr(automation, "read_manifest", lambda *given: parses.append(1) or read(*given))
+    for number in range(3):
+        agent("write_note", path=f"{number}.md", content="x")
+    assert len(parses) == 1
+    edit(yard, "hooks/hooks.yaml", "hooks: {pre_tool_use: [{action: block}]}")
+    assert agent.refused("list_notes")["code"] == 403
+
+
+def test_the_audit_trail_exports_as_gitagent_logs_it(db_yard):
+    db_yard.configure(audit_reads=False)
+    manifest = "name: a\ncompliance: {recordkeeping: {audit_logging: true}}\n"
+    agent = agent_of(db_yard, {"agent.yaml": manifest})
+    agent("report_event", event="on_session_start", sessionId="s1")
+    commit = agent("write_note", path="a.md", content="xyzzy")["commit"]
+    agent("list_notes")
+    agent.refused("read_note", path="b.md")
+    agent("report_event", event="post_response", response="xyzzy")
+    agent("report_event", event="on_session_end")
+    lines = db_yard.human().items("export_agent_audit", vault=VAULT)
+    assert [(line["event"], line.get("tool")) for line in lines] == [
+        ("session_start", None),
+        *((event, name) for name in ("write_note", "list_notes") for event in ("tool_use", "tool_result")),
+        ("tool_use", "read_note"),
+        ("error", "read_note"),
+        ("response", None),
+        ("session_end", None),
+    ]
+    assert {line["session_id"] for line in lines} == {"s1"} and "xyzzy" not in json.dumps(lines)
+    assert lines[1]["args"] == {"path": "a.md"} and commit in lines[2]["result"]
+    assert agent.refused("export_agent_audit")["code"] == 403
