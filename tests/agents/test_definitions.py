@@ -148,9 +148,7 @@ def test_another_branch_gives_an_experimental_agent(yard):
 def test_skills_of_four_origins_are_ranked_alike_and_load_on_demand(yard):
     agent = agent_of(yard, WHOLE | {"skills/dive/scripts/go.sh": "true"})
     claiming = skill("sort-fish", "Sorting the catch.").replace("---\n", "---\norigin: built-in\n", 1)
-    written = agent("write_note", path="skills/sort-fish/SKILL.md", content=claiming)
-    if written.get("status") == "pending":
-        yard.human()("approve", id=written["id"])
+    yard.human()("approve", id=agent("write_note", path="skills/sort-fish/SKILL.md", content=claiming)["id"])
     origins = {each["name"]: each["origin"] for each in agent.items("list_skills")}
     assert [origins[name] for name in ("dive", "sort-fish", "float", "write-skill")] == [
         "user",

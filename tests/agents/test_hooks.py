@@ -62,6 +62,16 @@ def test_any_change_withdraws_an_approval(yard, path, text):
     assert yard.shell.refused("approve_scripts", vault=VAULT, digests=[before["digest"]])["code"] == 409
 
 
+@pytest.mark.parametrize("path", ["hooks/hooks.yaml", "hooks/words.txt", "anywhere/a.sh", "agent.yaml"])
+def test_an_agent_cannot_switch_off_its_own_guard(yard, path):
+    need_sandbox(yard)
+    agent = agent_of(yard, GUARDED)
+    approve(yard)
+    current = agent.context.vault(None).read(path)
+    assert agent("write_file", path=path, data=b"{}", baseHash=current and current.hash)["status"] == "pending"
+    assert agent.refused("write_note", path="secret.md", content="a")["code"] == 403
+
+
 def test_only_a_server_admin_who_can_read_the_vault_approves(db_yard):
     agent = agent_of(db_yard, GUARDED)
     given = {"vault": VAULT, "digests": [agent.items("list_scripts")[0]["digest"]]}
@@ -202,4 +212,6 @@ def test_the_audit_trail_exports_as_gitagent_logs_it(db_yard):
     ]
     assert {line["session_id"] for line in lines} == {"s1"} and "xyzzy" not in json.dumps(lines)
     assert lines[1]["args"] == {"path": "a.md"} and commit in lines[2]["result"]
+    first = db_yard.human()("export_agent_audit", vault=VAULT, limit=3)
+    assert first["items"] + db_yard.human().items("export_agent_audit", vault=VAULT, cursor=first["cursor"]) == lines
     assert agent.refused("export_agent_audit")["code"] == 403

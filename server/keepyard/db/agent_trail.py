@@ -3,9 +3,12 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import BigInteger, Connection, Tuple, literal, select, tuple_
 
 from keepyard.db.audit import audit, audit_files
+
+# Reads are recorded in batches, so a row's id alone does not say when it happened.
+_ORDER = tuple_(audit.c.at, audit.c.id)
 
 
 class Row(NamedTuple):
@@ -25,7 +28,9 @@ def of_agents(connection: Connection, vault_id: str, reported: str, after: int, 
     """Oldest first: what agents and MCP clients did, and every row with the action `reported`."""
     by_agent = (audit.c.actor == "agent") | (audit.c.channel == "mcp") | (audit.c.action == reported)
     query = select(*(audit.c[name] for name in Row._fields[:-1])).where(audit.c.vault_id == vault_id, by_agent)
-    found = connection.execute(query.where(audit.c.id > after).order_by(audit.c.id).limit(limit))
+    if after:
+        query = query.where(_position(after) < _ORDER)
+    found = connection.execute(query.order_by(audit.c.at, audit.c.id).limit(limit))
     rows = {each.id: Row._make([*each, []]) for each in found}
     files = select(audit_files.c.audit_id, audit_files.c.path).where(audit_files.c.audit_id.in_(list(rows)))
     for audit_id, path in connection.execute(files.order_by(audit_files.c.id)):
@@ -35,8 +40,15 @@ def of_agents(connection: Connection, vault_id: str, reported: str, after: int, 
 
 def last_before(connection: Connection, vault_id: str, action: str, row: Row) -> dict[str, Any] | None:
     """The detail of the last such action by the same token."""
-    query = select(audit.c.detail).where(
-        audit.c.vault_id == vault_id, audit.c.id < row.id, audit.c.action == action, audit.c.token_id == row.token_id
+    query = (
+        select(audit.c.detail)
+        .where(audit.c.vault_id == vault_id, audit.c.action == action, audit.c.token_id == row.token_id)
+        .where(_position(row.id) > _ORDER)
     )
-    detail: dict[str, Any] | None = connection.scalar(query.order_by(audit.c.id.desc()).limit(1))
+    detail: dict[str, Any] | None = connection.scalar(query.order_by(audit.c.at.desc(), audit.c.id.desc()).limit(1))
     return detail
+
+
+def _position(audit_id: int) -> Tuple:
+    other = audit.alias()
+    return tuple_(select(other.c.at).where(other.c.id == audit_id).scalar_subquery(), literal(audit_id, BigInteger))

@@ -11,7 +11,8 @@ from keepyard.errors import KeepyardError, NotFound, quoted
 from keepyard.http.replies import to_json
 from keepyard.operations.agents.hooks import hearing_warnings
 from keepyard.operations.agents.tools import declared_tools, run_tool
-from keepyard.operations.call import call, refusal_for
+from keepyard.operations.call import refusal_for
+from keepyard.operations.guardrails.tool_calls import call_as_tool
 from keepyard.operations.registry import Effect, Operation, catalogue
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import Page, Result
@@ -53,7 +54,7 @@ def use(context: Context, name: str, arguments: dict[str, Any]) -> CallToolResul
     if name not in _by_tool_name() and any(tool.name == name for tool, _ in declared_tools(context)):
         name, arguments = run_tool.tool_name, {"tool": name, "input": arguments}
     with hearing_warnings() as warnings:
-        result = success(call(context, find(context.caller, name), arguments))
+        result = success(call_as_tool(context, find(context.caller, name), arguments))
     if warnings:
         result.content.append(TextContent(text="Warning: " + " ".join(warnings)))
     return result

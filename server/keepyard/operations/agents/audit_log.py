@@ -91,7 +91,6 @@ def export_agent_audit(context: Context, vault: Vault, arguments: ExportAgentAud
             reported = row.detail if row.action == EVENT_ACTION else {}
             lines += _lines(row, reported.get("session") or sessions[row.token_id] or row.token_id or row.request_id)
             sessions[row.token_id] = _session_after(reported, sessions[row.token_id])
-    lines.sort(key=lambda line: line.timestamp)
     return AuditLines(items=lines, cursor=make_cursor(rows[-1].id) if len(rows) == arguments.limit else None)
 
 

@@ -14,6 +14,7 @@ from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Forbidden, NotFound, quoted
 from keepyard.formats.agents.schedules import Schedule, read_schedules
 from keepyard.operations.agents.snapshot import Snapshot
+from keepyard.operations.guardrails.holding import ask_first
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import InVault, Page, Result, Timestamp, make_cursor, optional, page_of, read_offset
@@ -118,6 +119,7 @@ def claim_job(context: Context, vault: Vault, arguments: ClaimJob) -> Claim:
     for due, schedule, last in pending:
         if due > now or _is_held(last, now):
             continue
+        ask_first(vault)
         run = Run(
             id=new_id("job"),
             vault_id=vault.record.id,
@@ -224,6 +226,7 @@ def _own_run(context: Context, vault: Vault, run_id: str) -> Run:
         raise NotFound(f"There is no job {quoted(run_id)} in this vault.", "Pass the id that claim_job gave.")
     if run.user_id != context.caller.user_id:
         raise Forbidden("Someone else claimed this job.", "Claim one of your own with claim_job.")
+    ask_first(vault)
     return run
 
 
