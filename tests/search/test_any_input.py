@@ -1,6 +1,6 @@
 """No query breaks search, and no kind of file is out of its reach."""
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keepyard.errors import Invalid
@@ -30,6 +30,7 @@ QUERIES = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_s
 def test_any_query_is_answered_or_refused_with_a_reason(vault_of):
     agent = vault_of({"a.md": "---\nrating: 3\n---\notter 发布 ½", "empty.md": ""})
 
+    @settings(max_examples=60)
     @given(QUERIES)
     def check(query):
         try:

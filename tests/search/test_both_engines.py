@@ -74,7 +74,8 @@ def test_case_accents_and_unspaced_scripts_hide_nothing(vault_of):
 def test_filters_phrases_and_exclusions_narrow_a_search(yard, vault_of):
     agent = vault_of(
         {
-            "work/a.md": '---\nstatus: Done\nrating: 9\ndate: 2024-03-05\nwith: "[[Bo Lind]]"\n---\nriver otter #zoo/wet',
+            "work/a.md": '---\nstatus: Done\nrating: 9\ndate: 2024-03-05\nwith: "[[Bo Lind]]"\n---\nriver otter'
+            " #zoo/wet",
             "work/b.md": "---\nstatus: in progress\nrating: 10\ndue date: 2025-01-01T10:00\n---\notter river #zoo",
             "home/2023-06-01.md": "otter heron #zoology",
         }

@@ -2,6 +2,7 @@
 
 import pytest
 
+from keepyard import logs
 from keepyard.errors import Unavailable
 from keepyard.index.embedding import Model
 from keepyard.operations.finding.meaning import meaning_of
@@ -66,6 +67,7 @@ def test_on_demand_builds_only_the_vaults_that_are_searched_and_survives_damage(
 
 
 def test_a_model_that_cannot_be_loaded_leaves_keywords_working(yard, tmp_path):
+    logs.configure("warning")
     yard.configure(semantic="true", semantic_model=tmp_path)
     agent = yard.imported(FILES)
     embed(yard)

@@ -11,7 +11,7 @@ from keepyard.index import titles
 from keepyard.index.filters import Condition, among
 from keepyard.index.ranking import FIELD_WEIGHTS, Scorer, Stems
 from keepyard.index.titles import Named
-from keepyard.index.wording import Wording, any_of
+from keepyard.index.wording import Wording, any_of, is_correctable
 
 POOL = 30
 """How many of an engine's candidates are scored closely. It is fixed, so that every page sees the same order."""
@@ -73,7 +73,8 @@ def share(
     if paths := [*also, *(offered.paths if offered else ())]:
         listed = among(paths).also(condition)
         files.update(file for (file,) in connection.execute(f"SELECT id FROM files WHERE {listed.sql}", listed.values))
-    mistyped = not all(term.known for term in wording.terms)
+    unknown = [term.word for term in wording.terms if not term.stems]
+    mistyped = unknown and all(is_correctable(word) and word not in wording.query.literal for word in unknown)
     guesses = [path for path in offered.guesses if path not in offered.unseen] if offered and mistyped else []
     leaders, wordless, scorer = [], [], Scorer(wording)
     for file, path, length, *fields in connection.execute(

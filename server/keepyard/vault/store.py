@@ -40,7 +40,8 @@ class Store:
         self.checkout = Checkout(root, self.state)
         self.journal = Journal(self.state)
         self.lock = VaultLock(self.state, settings.max_lock_waiters)
-        self.index = IndexFile(self.repository, settings.cache_folder / "index" / f"{vault_id}.db", settings)
+        index_file = settings.cache_folder / "index" / f"{vault_id}.db"
+        self.index = IndexFile(self.repository, index_file, settings, all_text=self.is_memory_store)
         self.used = time.monotonic()
         self.absent_since: dict[str, float] = {}
         """When each file whose deletion on disk is not committed yet was first missed."""

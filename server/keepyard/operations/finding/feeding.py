@@ -119,6 +119,8 @@ class Feed:
             except MeiliDown as error:
                 if error.reason != "index_not_found":
                     raise
+            # Another process's feeder notices by the count of cursors.
+            self._next_probe = 0
 
     def _round(self, stopped: Callable[[], bool]) -> None:
         stores = self._services.stores
