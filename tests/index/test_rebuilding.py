@@ -65,5 +65,5 @@ def test_the_index_follows_a_branch_that_was_moved_back(yard, agent):
 
 
 def test_a_large_vault_is_indexed_whole(yard):
-    agent = yard.imported({f"n{number}.md": "[[n0]]" for number in range(300)})
-    assert agent("get_backlinks", path="n0.md")["total"] == 299
+    agent = yard.imported({f"n{number}.md": "[[n0]]" for number in range(1100)})
+    assert agent("get_backlinks", path="n0.md")["total"] == 1099

@@ -41,7 +41,7 @@ class Meilisearch:
         self.start()
 
     def serve(self, yard):
-        yard.configure(meili_url=self.url, meili_key=self.key)
+        yard.configure(meili_url=self.url, meili_key=self.key, meili_timeout=30)
 
     def documents(self, yard):
         """Everything that it holds for this installation, as text."""

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 from keepyard.formats.note import Note
-from keepyard.formats.terms import is_unspaced, stem, words
+from keepyard.formats.terms import blanked, is_unspaced, stem, words
 
 _ENOUGH, _LONGEST = 280, 560
 """Characters. A passage ends at the first line end past the one, and inside a line rather than pass the other."""
@@ -14,6 +15,7 @@ _MARKUP = re.compile(
     r"!?\[\[(?:[^\[\]|\n]*\|)?([^\[\]|\n]*)\]\]|!?\[([^\[\]\n]*)\]\([^()\n]*\)|</?[a-zA-Z][^<>\n]*>|\*\*|%%|`+"
 )
 _LINE_MARKS = re.compile(r"^[ \t]*(?:#{1,6}|>|[-*+])[ \t]+", re.M)
+_WIDE_LETTER = re.compile(r"[^\W\0-\x7f]|[\u0300-\u036f]")
 _SHOWN_WORD = re.compile(r"[^\s\0-/:-@\[-`{-\x7f\u2010-\u2027]+")
 
 
@@ -60,16 +62,16 @@ def excerpt(passage: Passage, wanted: Callable[[str], bool], size: int) -> tuple
     heading, text = plain(passage.heading), plain(passage.text)
     if passage.text.startswith("#"):
         text = text.removeprefix(heading).lstrip() or text
-    marks = list(_marks(text, wanted))
+    marks = _marks(text, wanted)
     if not marks and ("](" in passage.text or "<" in passage.text or "|" in passage.text):
         # The match may be in an address, which `plain` leaves out.
         raw = " ".join(passage.text.split())
-        if not any(_marks(heading, wanted)) and (marks := list(_marks(raw, wanted))):
+        if not _marks(heading, wanted) and (marks := _marks(raw, wanted)):
             text = raw
     if len(text) <= size:
         return text, marks
     room = size - 2
-    starts = [0, *(max(0, min(begin - room // 5, len(text) - room)) for begin, _ in marks[:20])]
+    starts = [0, *(max(0, min(begin - room // 5, len(text) - room)) for begin, _ in marks[:8])]
     start = max(starts, key=lambda at: len({text[a:b].lower() for a, b in marks if at <= a and b <= at + room}))
     start = start and (text.find(" ", start, start + 20) + 1 or start)
     end = start + room
@@ -80,7 +82,19 @@ def excerpt(passage: Passage, wanted: Callable[[str], bool], size: int) -> tuple
     return shown, [(a + shift, b + shift) for a, b in marks if start <= a and b <= end]
 
 
-def _marks(text: str, wanted: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
+def _marks(text: str, wanted: Callable[[str], bool]) -> list[tuple[int, int]]:
+    if not text.isascii() and _WIDE_LETTER.search(text):
+        return list(_wide_marks(text, wanted))
+    spaced, marks = f" {blanked(text)} ", []
+    found = spaced.split()
+    for word in set(compress(found, map(wanted, map(stem, found)))):
+        at = -1
+        while (at := spaced.find(f" {word} ", at + 1)) >= 0:
+            marks.append((at, at + len(word)))
+    return sorted(marks)
+
+
+def _wide_marks(text: str, wanted: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
     for found in _SHOWN_WORD.finditer(text):
         shown = found[0]
         if shown.isascii():

@@ -74,6 +74,11 @@ def words(text: str) -> list[str]:
     return text.encode().translate(_ASCII_FOLD).decode().split()
 
 
+def blanked(text: str) -> str:
+    """`text` in lower case with a space for all but ASCII letters and digits. No offset moves."""
+    return text.encode("ascii", "replace").translate(_ASCII_FOLD).decode()
+
+
 def query_terms(text: str) -> list[str]:
     """The distinct words of a query that rank: those that say something, or else all of them."""
     sequence = words(text)

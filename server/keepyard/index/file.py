@@ -14,6 +14,7 @@ from keepyard.durable import file_lock, private_folder
 from keepyard.errors import Unavailable, disk_full
 from keepyard.git.repository import Repository
 from keepyard.index import schema, update
+from keepyard.index.analysis import Recipe
 from keepyard.settings import Settings
 
 P = ParamSpec("P")
@@ -30,7 +31,7 @@ class IndexFile:
         """`file` is named for the vault's id. With `all_text`, every file is a note, whatever its name."""
         self.repository = repository
         self.file = file
-        self._recipe = update.Recipe(settings, file.stem, all_text)
+        self._recipe = Recipe(settings, file.stem, all_text)
         self._stamp = str(self._recipe)
         self._guard = threading.Lock()
         self._idle: list[sqlite3.Connection] = []

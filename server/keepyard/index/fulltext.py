@@ -5,9 +5,8 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from keepyard.formats.frontmatter import texts_in
 from keepyard.formats.passages import Passage
@@ -23,14 +22,42 @@ _DATE_PROPERTIES = ("date", "created", "updated", "published")
 _PENDING_TERMS = 100_000
 
 
-@dataclass(frozen=True, slots=True)
-class Searchable:
-    path: str
-    names: Sequence[str]
-    """The title first."""
-    passages: Sequence[Passage]
-    tags: Sequence[str] = ()
-    properties: Mapping[str, Any] = field(default_factory=dict)
+class Searchable(NamedTuple):
+    """A file's rows, without its id."""
+
+    title: str
+    day: str | None
+    columns: list[str]
+    """Names, tags, properties and body. Every stem has a space on both sides, so a substring search finds it."""
+    spellings: str
+    passages: list[tuple[str, str]]
+    titles: list[tuple[str, str, str, int]]
+    properties: list[tuple[str, str, float | None]]
+
+
+def analyse(
+    path: str, names: Sequence[str], passages: Sequence[Passage], tags: Sequence[str], declared: Mapping[str, Any]
+) -> Searchable:
+    """The first name is the title."""
+    properties = [(fold(key), list(texts_in(value))) for key, value in declared.items()]
+    keys = [" ".join(words(name[:1000])) for name in names]
+    fields = [
+        [key.split() for key in dict.fromkeys(keys)],
+        [words(tag) for tag in tags],
+        [words(text) for _, texts in properties for text in texts],
+        [words(passage.text) for passage in passages],
+    ]
+    spellings = dict.fromkeys(chain.from_iterable(chain.from_iterable(fields)))
+    values = {(key, property_value(text)) for key, texts in properties for text in texts or [""]}
+    return Searchable(
+        names[0],
+        _day(path, dict(properties)),
+        ["\n".join([f" {' '.join(map(stem, line))} " for line in lines]) for lines in fields],
+        " ".join([word for word in spellings if len(word) <= LONGEST_WORD]),
+        [(heading, text) for heading, text in passages],
+        [(name, key, key[::-1], place) for place, (name, key) in enumerate(zip(names, keys, strict=True))],
+        [(key, value, as_number(value)) for key, value in values],
+    )
 
 
 class Writer:
@@ -45,37 +72,19 @@ class Writer:
 
     def add(self, file: int, item: Searchable) -> None:
         run, many = self._connection.execute, self._connection.executemany
-        properties = [(fold(key), list(texts_in(value))) for key, value in item.properties.items()]
-        names = [words(name[:1000]) for name in item.names]
-        fields = [
-            list({" ".join(name): name for name in names}.values()),
-            [words(tag) for tag in item.tags],
-            [words(text) for _, texts in properties for text in texts],
-            [words(passage.text) for passage in item.passages],
-        ]
-        # Every stem has a space on both sides, so that ranking can find one by plain substring search.
-        columns = ["\n".join([f" {' '.join(map(stem, line))} " for line in lines]) for lines in fields]
-        spellings = dict.fromkeys(chain.from_iterable(chain.from_iterable(fields)))
-        spelled = [word for word in spellings if len(word) <= LONGEST_WORD]
-        stems = " ".join(columns).split()
-        self._spelled.update(spelled)
+        stems = " ".join(item.columns).split()
+        self._spelled.update(item.spellings.split())
         self._files.update(set(stems))
         self._uses.update(stems)
         self._count(1, len(item.passages), len(stems))
-        row = file, _day(item.path, dict(properties)), len(stems), len(item.passages), " ".join(spelled)
-        run("INSERT INTO texts VALUES (?, ?, ?, ?)", row[:4])
-        run("INSERT INTO spellings VALUES (?, ?)", (file, row[4]))
-        run("INSERT INTO words (rowid, names, tags, properties, body) VALUES (?, ?, ?, ?, ?)", (file, *columns))
-        run("INSERT INTO name_words (rowid, names) VALUES (?, ?)", (file, columns[0]))
+        run("INSERT INTO texts VALUES (?, ?, ?, ?)", (file, item.day, len(stems), len(item.passages)))
+        run("INSERT INTO spellings VALUES (?, ?)", (file, item.spellings))
+        run("INSERT INTO words (rowid, names, tags, properties, body) VALUES (?, ?, ?, ?, ?)", (file, *item.columns))
+        run("INSERT INTO name_words (rowid, names) VALUES (?, ?)", (file, item.columns[0]))
         numbered = enumerate(item.passages, file << PASSAGE_BITS)
         many("INSERT INTO passages VALUES (?, ?, ?)", [(number, *passage) for number, passage in numbered])
-        keys = [(name, " ".join(found)) for name, found in zip(item.names, names, strict=True)]
-        many(
-            "INSERT OR IGNORE INTO titles VALUES (?, ?, ?, ?, ?)",
-            [(file, name, key, key[::-1], place) for place, (name, key) in enumerate(keys)],
-        )
-        values = {(key, property_value(text)) for key, texts in properties for text in texts or [""]}
-        many("INSERT INTO properties VALUES (?, ?, ?, ?)", [(file, *each, as_number(each[1])) for each in values])
+        many("INSERT OR IGNORE INTO titles VALUES (?, ?, ?, ?, ?)", [(file, *row) for row in item.titles])
+        many("INSERT INTO properties VALUES (?, ?, ?, ?)", [(file, *row) for row in item.properties])
         if len(self._uses) > _PENDING_TERMS:
             self.flush()
 

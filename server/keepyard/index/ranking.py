@@ -60,19 +60,19 @@ class Scorer:
         whole = 0.0
         found: list[tuple[float, dict[int, int], bool]] = []
         for needles in self._terms:
-            best, chosen, in_body = 0.0, None, 0
+            best, chosen, in_body = 0.0, None, {}
             for each in needles:
                 text = each.text
-                uses = body.count(text)
+                uses, places = _places(body, text)
                 weighted = uses / damping
                 if text in header:
                     weighted += names * (text in note.names) + tags * (text in note.tags)
                     weighted += properties * (text in note.properties)
                 if weighted and (score := each.in_note * weighted * (_K1 + 1) / (weighted + _K1)) > best:
-                    best, chosen, in_body = score, each, uses
+                    best, chosen, in_body = score, each, places
             if chosen:
                 whole += best
-                found.append((chosen.in_passage, _places(body, chosen.text) if in_body else {}, chosen.text in header))
+                found.append((chosen.in_passage, in_body, chosen.text in header))
         passage, start = self._best_passage(body, found)
         return whole + passage, body.count("\n", 0, start)
 
@@ -103,13 +103,16 @@ def rarity(having: int, among: int) -> float:
     return math.log(1 + (max(among - having, 0) + 0.5) / (having + 0.5))
 
 
-def _places(body: str, needle: str) -> dict[int, int]:
-    """How often the needle is in each passage that has it, by the passage's offset."""
+def _places(body: str, needle: str) -> tuple[float, dict[int, int]]:
+    """How often the needle is in the body, and in each passage that has it, by the passage's offset.
+
+    Past the first uses, the count is estimated from how much is left, which spares reading a long body.
+    """
     places: dict[int, int] = {}
-    at = body.find(needle)
-    for _ in range(_PLACES):
+    at = -1
+    for uses in range(_PLACES):
+        if (at := body.find(needle, at + 1)) < 0:
+            return uses, places
         start = body.rfind("\n", 0, at) + 1
         places[start] = places.get(start, 0) + 1
-        if (at := body.find(needle, at + 1)) < 0:
-            break
-    return places
+    return _PLACES * math.sqrt(len(body) / (at + len(needle))), places

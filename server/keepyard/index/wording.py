@@ -89,5 +89,7 @@ def _statistics(indexes: Sequence[IndexFile], stems: list[str]) -> Statistics:
 
 
 def _pooled(counts: Iterable[Counter[str]], limit: int) -> Counter[str]:
-    total = sum(counts, Counter[str]())
+    total = Counter[str]()
+    for each in counts:
+        total.update(each)
     return Counter(dict(sorted(total.items(), key=lambda item: (-item[1], item[0]))[:limit]))

@@ -8,8 +8,8 @@ from keepyard.durable import file_lock, private_folder
 from keepyard.formats.query import Query
 from keepyard.git.heads import head_at
 from keepyard.index import meili
+from keepyard.index.analysis import Recipe
 from keepyard.index.meili import Answer, Cursor, Meili, MeiliDown
-from keepyard.index.update import Recipe
 from keepyard.index.vectors import searchable_blobs
 from keepyard.logs import log, log_failure
 from keepyard.operations.finding.watching import Watch
@@ -20,7 +20,9 @@ from keepyard.vault.creation import Progress
 from keepyard.vault.store import Store
 
 _BATCH = 500
-_REST_SECONDS, _PROBE_SECONDS = 2, 3
+_PROBE_SECONDS, _QUICK_SECONDS = 3, 0.5
+_REST = 5
+"""How many times as long as a slow failure took, searches then go without Meilisearch."""
 
 
 class Feed:
@@ -41,14 +43,14 @@ class Feed:
         self._resting_until = self._next_probe = 0.0
 
     def search(self, query: Query, vault_ids: Sequence[str], only: Sequence[str] | None) -> Answer | None:
-        """None if it cannot answer. After a failure it is left alone for a while, so that searches do not all wait."""
-        if time.monotonic() < self._resting_until:
+        """None if it cannot answer. After a slow failure it is left alone, so that searches do not all wait."""
+        if (started := time.monotonic()) < self._resting_until:
             return None
         try:
             return self.meili.search(query, vault_ids, only)
-        except MeiliDown as error:
-            if error.reason == "MeilisearchTimeoutError":
-                self._resting_until = time.monotonic() + _REST_SECONDS + 2 * self._settings.meili_timeout
+        except MeiliDown:
+            now = time.monotonic()
+            self._resting_until = now + _REST * (now - started) if now - started > _QUICK_SECONDS else 0
             return None
 
     def is_level(self, vault_id: str, cursor: Cursor | None) -> bool:

@@ -1,0 +1,133 @@
+"""Works out what the index holds for a file. It touches no database, so a large change shares it among processes."""
+
+import json
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from keepyard.errors import Invalid, KeepyardError
+from keepyard.formats.memory import topic_key
+from keepyard.formats.note import parse_note
+from keepyard.formats.passages import Passage, cut, passages_of
+from keepyard.formats.resolve import link_key
+from keepyard.formats.safe_yaml import YamlLimits
+from keepyard.formats.tasks import parse_task
+from keepyard.formats.terms import STEMMER_VERSION
+from keepyard.formats.text import decode
+from keepyard.git.repository import Repository
+from keepyard.index import parts, schema
+from keepyard.index.fulltext import Searchable, analyse
+from keepyard.paths import fold, folder_of, is_note, is_task, name_of, stem_of
+from keepyard.settings import Settings
+
+_MOST_HELPERS, _FILES_EACH, _CHUNK = 3, 500, 64
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything besides the commit that decides what an index holds."""
+
+    settings: Settings
+    vault_id: str
+    all_text: bool
+
+    @cached_property
+    def yaml(self) -> YamlLimits:
+        return YamlLimits.of(self.settings)
+
+    def __str__(self) -> str:
+        versions = [schema.VERSION, STEMMER_VERSION, parts.versions()]
+        return json.dumps([*versions, self.all_text, int(self.settings.max_note_size), *astuple(self.yaml)])
+
+    def is_note(self, path: str) -> bool:
+        return self.all_text or is_note(path)
+
+
+class Rows(NamedTuple):
+    """Each row lacks the file's id."""
+
+    file: tuple[Any, ...]
+    names: list[tuple[str, bool, str]]
+    links: list[tuple[str, str, str]]
+    tags: list[tuple[str]]
+    searchable: Searchable | None
+
+
+def rows_of(repository: Repository, recipe: Recipe, path: str, blob: str) -> Rows:
+    note = topic = task = text = None
+    readable = (recipe.is_note(path) or is_task(path)) and repository.size(blob) <= recipe.settings.max_note_size
+    if recipe.is_note(path):
+        # An oversized note is still listed, linked to and found by its name.
+        note = parse_note(path, decode(repository.read(blob)).text if readable else "", recipe.yaml)
+        names = list(dict.fromkeys([note.title, stem_of(path), *note.aliases]))
+        text = analyse(path, names, passages_of(note), note.tags, note.frontmatter.properties)
+        if fold(folder_of(path)) == "memory":
+            declared = note.frontmatter.get("title")
+            topic = topic_key(declared if isinstance(declared, str) else stem_of(path))
+    elif readable:
+        with suppress(Invalid):
+            task = json.dumps(parse_task(repository.read(blob)), ensure_ascii=False)
+    elif read := parts.reader_for(path):
+        source = parts.Blob(path, blob, recipe.vault_id, recipe.settings, partial(repository.read, blob))
+        text = analyse(path, [name_of(path), name_of(path).rpartition(".")[0]], _parts(read, source), (), {})
+    file = path, fold(path), link_key(path), blob, note is not None, text and text.title, topic, task
+    if note is None:
+        return Rows(file, [], [], [], text)
+    known_as = {(alias, False) for alias in note.aliases} | {(note.title, True)}
+    links = {(link.target, link.kind) for link in note.links if link.target}
+    return Rows(
+        file,
+        [(name, is_title, link_key(name)) for name, is_title in known_as],
+        [(target, kind, link_key(target)) for target, kind in links],
+        [(tag,) for tag in note.tags],
+        text,
+    )
+
+
+def rows_in_bulk(repository: Repository, recipe: Recipe, files: Sequence[tuple[str, str]]) -> Iterator[Rows]:
+    """For each (path, blob), in order. It forks, so it is only for a process that has no other threads."""
+    helpers = min(_MOST_HELPERS, os.cpu_count() or 1, len(files) // _FILES_EACH)
+    if helpers < 2:
+        yield from (rows_of(repository, recipe, *file) for file in files)
+        return
+    with ProcessPoolExecutor(helpers, multiprocessing.get_context("fork"), _end_with, (os.getpid(),)) as pool:
+        yield from pool.map(partial(_in_helper, repository.root, recipe), files, chunksize=_CHUNK)
+
+
+_opened = cache(Repository)
+
+
+def _in_helper(root: Path, recipe: Recipe, file: tuple[str, str]) -> Rows:
+    return rows_of(_opened(root), recipe, *file)
+
+
+def _end_with(parent: int) -> None:
+    """A pool's helpers would otherwise wait for ever for a parent that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _parts(read: parts.Reader, source: parts.Blob) -> list[Passage]:
+    """A document gets as much room as a note."""
+    passages: list[Passage] = []
+    room = int(source.settings.max_note_size)
+    with suppress(KeepyardError):
+        for part in read(source):
+            heading, text = (each.encode(errors="replace").decode() for each in part)
+            passages += cut(heading, text[:room])
+            if (room := room - len(text)) <= 0:
+                break
+    return passages
