@@ -116,3 +116,21 @@ def test_any_move_keeps_every_links_target(yard, seed):
         for source, leads in before.items():
             pairs = zip(leads, after[moves.get(source, source)], strict=True)
             assert all(now == moves.get(was, was) for was, now in pairs if was), (source, moves)
+
+
+def test_an_existing_odd_name_survives_a_folder_move_an_undo_and_a_restore(yard):
+    agent = yard.imported({"x/Why?.md": "a"})
+    assert agent.refused("move_folder", path="x", to="y?")["code"] == 400
+    agent("move_folder", path="x", to="y")
+    agent("undo", commit=move(agent, "y/Why?.md", "Why.md")["commit"])
+    agent("delete_note", path="y/Why?.md", baseHash=agent("read_note", path="y/Why?.md")["hash"])
+    agent("restore_note", path="y/Why?.md")
+    assert agent.items("list_notes") == ["y/Why?.md"]
+
+
+def test_a_held_move_is_still_one_rename_once_approved(agent, person):
+    agent.put("a.md", "[b](b.md)")
+    agent.put("b.md", "[[a]]")
+    person("approve", id=move(agent, "a.md", "rules/c.md")["id"])
+    assert [entry["files"][0]["change"] for entry in agent.items("history", path="rules/c.md")] == ["moved", "added"]
+    assert (agent.text("b.md"), agent.text("rules/c.md")) == ("[[c]]", "[b](../b.md)")

@@ -87,7 +87,10 @@ class ChangeSet:
     summary: str
     """The commit's subject, such as "write notes/Plan.md"."""
     detail: dict[str, Any] = field(default_factory=dict)
-    """JSON for the audit row and for recorders. Never note content."""
+    """JSON for the audit row and for recorders. Never note content.
+
+    History reads `moves` (old path to new) and `undone` (commits) from it. The gate lets its `old_names` be unportable.
+    """
     incoming: Incoming | None = None
     """Set for a push or a merge. Neither can be kept and applied later, so a rule that would hold one refuses it.
 

@@ -1,6 +1,6 @@
 """The write gate: checks a ChangeSet against what it touches, then lands it as one commit."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -87,7 +87,7 @@ class Writing:
             effective = tuple(change for change in changeset.changes if self._alters(head, change))
             if not effective:
                 return Landed(head or "", changed=False)
-            self._check_places(head, effective)
+            self._check_places(head, effective, changeset.detail.get("old_names", ()))
             self.run_checks(replace(changeset, changes=effective))
             deltas = [self._delta(head, change) for change in effective]
             caller = self.access.caller
@@ -135,7 +135,7 @@ class Writing:
             message, remedy = "it has changed since that baseHash was read.", reread
         raise self.conflict(change.path, current, message, remedy)
 
-    def _check_places(self, head: str | None, changes: tuple[Change, ...]) -> None:
+    def _check_places(self, head: str | None, changes: tuple[Change, ...], old_names: Collection[str]) -> None:
         store = self.store
         if filtered := next((change.path for change in changes if store.repository.is_filtered(change.path)), None):
             raise Conflict(f"{quoted(filtered)} is kept by a git filter, such as git-lfs.", "Change it with git.")
@@ -145,7 +145,7 @@ class Writing:
         for change in changes:
             if change.expected is None:
                 self.check_vacant(head, change.path, removed)
-                names.add(change.path)
+                names.add(change.path, old_names)
 
     def check_vacant(self, head: str | None, path: str, removed: set[str]) -> None:
         """Refuse a new file where the checkout holds something that no commit does."""

@@ -40,7 +40,8 @@ class NewNames:
         self._siblings: dict[str, dict[str, str]] = {}
         self._added: dict[str, bool] = {}
 
-    def add(self, path: str) -> None:
+    def add(self, path: str, old_names: Collection[str] = ()) -> None:
+        """`old_names` are names that the vault has or had, which keep working however odd they are."""
         if len(path.encode()) > self._limit:
             raise Invalid(f"The path is longer than the limit of {self._limit} bytes (max_path_bytes).", "Shorten it.")
         parts = path.split("/")
@@ -50,14 +51,14 @@ class NewNames:
             if existing is not None and existing != is_folder:
                 raise Conflict(f"{quoted(part)} is a {'folder' if existing else 'file'}.", "Choose another path.")
             if existing is None and self._portable:
-                self._check_name(folder, name, parts[count:])
+                self._check_name(folder, name, parts[count:], is_old=name in old_names)
             self._added[part] = is_folder
 
-    def _check_name(self, folder: str, name: str, rest: list[str]) -> None:
+    def _check_name(self, folder: str, name: str, rest: list[str], *, is_old: bool) -> None:
         def with_name(other: str) -> str:
             return quoted("/".join(filter(None, [folder, other, *map(portable_name, rest)])), 1024)
 
-        if reason := unportable(name):
+        if not is_old and (reason := unportable(name)):
             raise Invalid(
                 f"The name {quoted(name)} {reason}, so the vault would not check out on every system.",
                 f"Use {with_name(portable_name(name))}.",

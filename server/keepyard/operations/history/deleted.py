@@ -8,6 +8,7 @@ from keepyard.git.trees import EXECUTABLE
 from keepyard.index import history
 from keepyard.operations.history.commits import find_commit, history_of, version_of
 from keepyard.operations.history.listing import Authored, authored
+from keepyard.operations.notes.draft import keeping_names
 from keepyard.operations.notes.listing import Paged
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
@@ -68,5 +69,5 @@ def restore_note(context: Context, vault: Vault, arguments: Restore) -> Restored
         current = writing.read(target)
         expected = current.hash if current and current.content == content else arguments.base_hash
         change = Change(target, expected, content, executable=bool(was and was.mode == EXECUTABLE))
-        landed = writing.commit(ChangeSet((change,), "restore_note", f"restore {target}"))
+        landed = writing.commit(ChangeSet((change,), "restore_note", f"restore {target}", keeping_names([path])))
     return Restored(path=target, hash=content_hash(content), commit=landed.commit)

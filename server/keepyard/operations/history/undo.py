@@ -13,7 +13,7 @@ from keepyard.index.history import Commit, Filter
 from keepyard.operations.history.commits import Moment, find_commit, history_of, milliseconds
 from keepyard.operations.history.listing import Differ, FileChange, kind_of_change
 from keepyard.operations.history.reversal import Reversal, Step, reverse
-from keepyard.operations.notes.draft import Draft
+from keepyard.operations.notes.draft import Draft, keeping_names
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import InVault, Result, optional
@@ -120,7 +120,7 @@ def _land(
         reversal = reverse(vault, draft, steps, keep_deletions=action == "undo_token")
         check(draft, reversal)
         undone = [] if reversal.conflicts else [step.commit.id for step in steps]
-        landed = writing.commit(draft.changeset(action, summary, undone=undone))
+        landed = writing.commit(draft.changeset(action, summary, undone=undone, **keeping_names(draft.contents)))
     return Undone(
         commit=landed.commit,
         changed=landed.changed,

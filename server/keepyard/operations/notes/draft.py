@@ -1,8 +1,10 @@
 """Changes to several files that are worked out step by step, and then land as one commit."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from keepyard.git.trees import EXECUTABLE
+from keepyard.paths import unportable
 from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import File, Writing
 from keepyard.vault.handle import Vault
@@ -70,3 +72,9 @@ class Draft:
         return ChangeSet(
             tuple(self.changes()), action, summary, detail | ({"moves": self.moves} if self.origins else {})
         )
+
+
+def keeping_names(paths: Iterable[str]) -> dict[str, Any]:
+    """Detail for a ChangeSet that lets odd names in these paths, which the vault has or had, be used again."""
+    odd = sorted({name for path in paths for name in path.split("/") if unportable(name)})
+    return {"old_names": odd} if odd else {}

@@ -5,7 +5,7 @@ from pydantic import Field
 from keepyard.errors import Conflict, Invalid, NotFound, quoted
 from keepyard.formats.text import content_hash
 from keepyard.index import inventory
-from keepyard.operations.notes.draft import Draft
+from keepyard.operations.notes.draft import Draft, keeping_names
 from keepyard.operations.notes.relinking import keep_links
 from keepyard.operations.notes.text_files import missing
 from keepyard.operations.registry import Effect, operation
@@ -79,7 +79,7 @@ def move_folder(context: Context, vault: Vault, arguments: MoveFolder) -> MovedF
             if draft.get(path) is not None:
                 move(draft, path, moves[path])
         updated = keep_links(vault, draft)
-        landed = writing.commit(draft.changeset("move_folder", f"move {folder}/ to {to}/"))
+        landed = writing.commit(draft.changeset("move_folder", f"move {folder}/ to {to}/", **keeping_names(moves)))
     return MovedFolder(commit=landed.commit, moved=len(draft.origins), updated=updated)
 
 
