@@ -1,7 +1,12 @@
 """Settings of memory stores."""
 
-from keepyard.settings.core import Section
+from pydantic import ByteSize, Field
+
+from keepyard.settings.core import Section, Size
 
 
 class StoresSettings(Section):
-    pass
+    max_memory_size: Size = ByteSize(102_400)
+    """The largest memory in a memory store. The default is the hosted providers' limit."""
+    max_stores_per_user: int = Field(1000, ge=0)
+    """How many memory stores one user may own, archived ones included."""

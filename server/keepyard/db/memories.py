@@ -1,0 +1,195 @@
+"""The stable ids of a store's memories and versions. Content stays in git; a row names its blob."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Connection,
+    ForeignKey,
+    Index,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from keepyard.db.schema import Moment, Serial, metadata
+
+# Listings walk an index in byte order, which is SQLite's only order but not Postgres's usual one.
+_PATH = Text().with_variant(Text(collation="C"), "postgresql")
+_CHUNK = 500
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("store_id", ForeignKey("vaults.id", ondelete="CASCADE"), nullable=False),
+    Column("path", _PATH, nullable=False),
+    Column("version_id", String(32), nullable=False),
+    Column("blob", String(40), nullable=False),
+    Column("sha256", String(64), nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("updated_at", Moment, nullable=False),
+    UniqueConstraint("store_id", "path"),
+)
+
+memory_versions = Table(
+    "memory_versions",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("id", String(32), nullable=False, unique=True),
+    Column("store_id", ForeignKey("vaults.id", ondelete="CASCADE"), nullable=False),
+    Column("memory_id", String(32), nullable=False),
+    Column("operation", String(8), nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("user_id", String(32)),
+    Column("token_id", String(32)),
+    Column("path", Text),
+    Column("blob", String(40)),
+    Column("sha256", String(64)),
+    Column("size", BigInteger),
+    Column("redacted_at", Moment),
+    Column("redactor_id", String(32)),
+    Column("redactor_token_id", String(32)),
+    Index(None, "store_id", "number"),
+    Index(None, "store_id", "memory_id", "number"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    id: str
+    store_id: str
+    path: str
+    """As git has it, with no leading slash."""
+    version_id: str
+    blob: str
+    sha256: str
+    size: int
+    metadata: dict[str, str]
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    id: str
+    store_id: str
+    memory_id: str
+    operation: str
+    created_at: datetime
+    user_id: str | None
+    token_id: str | None
+    path: str | None
+    blob: str | None = None
+    sha256: str | None = None
+    size: int | None = None
+    redacted_at: datetime | None = None
+    redactor_id: str | None = None
+    redactor_token_id: str | None = None
+
+
+_IN_STORE = select(memories).where(memories.c.store_id == bindparam("store"))
+_BY_ID = _IN_STORE.where(memories.c.id == bindparam("id"))
+_FROM = _IN_STORE.where(memories.c.path >= bindparam("start")).order_by(memories.c.path).limit(bindparam("limit"))
+_BETWEEN = _FROM.where(memories.c.path < bindparam("end"))
+_VERSIONS = select(*(memory_versions.c[name] for name in Version.__dataclass_fields__)).where(
+    memory_versions.c.store_id == bindparam("store")
+)
+
+
+def past(folder: str) -> str:
+    """The first text that sorts after every path in `folder`, which ends with a slash."""
+    return folder[:-1] + "0"
+
+
+def with_id(connection: Connection, store_id: str, memory_id: str) -> Memory | None:
+    row = connection.execute(_BY_ID, {"store": store_id, "id": memory_id}).first()
+    return Memory(*row) if row else None
+
+
+def at_paths(connection: Connection, store_id: str, paths: Iterable[str]) -> dict[str, Memory]:
+    queries = (_IN_STORE.where(memories.c.path.in_(chunk)) for chunk in _chunks(paths))
+    return {row.path: Memory(*row) for query in queries for row in connection.execute(query, {"store": store_id})}
+
+
+def under(connection: Connection, store_id: str, folder: str, start: str = "", limit: int = 1 << 30) -> list[Memory]:
+    """By path, from `start` on. `folder` is empty or ends with a slash. The cost follows `limit`, not the store."""
+    values = {"store": store_id, "start": max(start, folder), "limit": limit}
+    rows = connection.execute(_BETWEEN, values | {"end": past(folder)}) if folder else connection.execute(_FROM, values)
+    return [Memory(*row) for row in rows]
+
+
+def replace(connection: Connection, old_ids: Iterable[str], new: Collection[Memory]) -> None:
+    for chunk in _chunks(old_ids):
+        connection.execute(delete(memories).where(memories.c.id.in_(chunk)))
+    if new:
+        connection.execute(insert(memories), [asdict(memory) for memory in new])
+
+
+def set_metadata(connection: Connection, memory_id: str, value: dict[str, str]) -> None:
+    connection.execute(update(memories).where(memories.c.id == memory_id).values(metadata=value))
+
+
+def add_versions(connection: Connection, versions: Collection[Version]) -> None:
+    if versions:
+        connection.execute(insert(memory_versions), [asdict(version) for version in versions])
+
+
+def version(connection: Connection, store_id: str, version_id: str) -> Version | None:
+    row = connection.execute(_VERSIONS.where(memory_versions.c.id == version_id), {"store": store_id}).first()
+    return Version(*row) if row else None
+
+
+def versions(
+    connection: Connection,
+    store_id: str,
+    *,
+    after: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    limit: int | None = None,
+    **equal: str | None,
+) -> list[Version]:
+    """Newest first, starting behind the version `after`. `equal` filters by column, and None is no filter."""
+    column = memory_versions.c
+    query = _VERSIONS.where(*(column[name] == value for name, value in equal.items() if value is not None))
+    if after:
+        earlier = memory_versions.alias()
+        query = query.where(column.number < select(earlier.c.number).where(earlier.c.id == after).scalar_subquery())
+    if since:
+        query = query.where(column.created_at >= since)
+    if until:
+        query = query.where(column.created_at <= until)
+    rows = connection.execute(query.order_by(column.number.desc()).limit(limit), {"store": store_id})
+    return [Version(*row) for row in rows]
+
+
+def others_within(connection: Connection, of: Version) -> bool:
+    """Whether another version has this one's path, or a path in a folder of that name."""
+    column, folder = memory_versions.c, f"{of.path}/"
+    within = (column.path == of.path) | (func.substr(column.path, 1, len(folder)) == folder)
+    query = select(column.id).where(column.store_id == of.store_id, column.id != of.id, within)
+    return connection.scalar(query.limit(1)) is not None
+
+
+def change_version(connection: Connection, version_id: str, **values: Any) -> None:
+    connection.execute(update(memory_versions).where(memory_versions.c.id == version_id).values(values))
+
+
+def _chunks(values: Iterable[str]) -> list[list[str]]:
+    listed = list(values)
+    return [listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK)]

@@ -1,0 +1,141 @@
+"""What a memory store has besides its vault: its attributes, and the tokens that mount it."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Connection,
+    ForeignKey,
+    Integer,
+    String,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from keepyard.db.schema import Moment, metadata
+from keepyard.db.tokens import tokens
+from keepyard.db.vaults import vaults
+
+memory_stores = Table(
+    "memory_stores",
+    metadata,
+    Column("id", ForeignKey("vaults.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Column("updated_at", Moment, nullable=False),
+    Column("initializing", Boolean, nullable=False),
+    Column("creation_key", String(64), unique=True),
+    Column("head", String(40)),
+)
+
+mounts = Table(
+    "mounts",
+    metadata,
+    Column("token_id", ForeignKey("tokens.id", ondelete="CASCADE"), primary_key=True),
+    Column("store_id", ForeignKey("vaults.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("position", Integer, nullable=False),
+    Column("slug", Text, nullable=False),
+    Column("read_only", Boolean, nullable=False),
+    Column("instructions", Text, nullable=False),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Attributes:
+    id: str
+    name: str
+    description: str
+    metadata: dict[str, Any]
+    updated_at: datetime
+    initializing: bool
+    """Its first memories are still being written, so it cannot be mounted."""
+    creation_key: str | None
+    """A hash of the creator's id and their idempotency key."""
+    head: str | None
+    """The commit that the store's memories and versions reflect."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mount:
+    token_id: str
+    store_id: str
+    position: int
+    slug: str
+    read_only: bool
+    instructions: str
+
+
+_BY_ID = select(memory_stores).where(memory_stores.c.id == bindparam("id"))
+_HEAD = select(memory_stores.c.head).where(memory_stores.c.id == bindparam("id"))
+_MOUNTS = select(mounts).where(mounts.c.token_id == bindparam("token")).order_by(mounts.c.position)
+
+
+def add(connection: Connection, attributes: Attributes) -> None:
+    connection.execute(insert(memory_stores), asdict(attributes))
+
+
+def with_id(connection: Connection, store_id: str, *, lock: bool = False) -> Attributes | None:
+    row = connection.execute(_BY_ID.with_for_update() if lock else _BY_ID, {"id": store_id}).first()
+    return Attributes(*row) if row else None
+
+
+def with_ids(connection: Connection, store_ids: list[str]) -> dict[str, Attributes]:
+    rows = connection.execute(select(memory_stores).where(memory_stores.c.id.in_(store_ids)))
+    return {row.id: Attributes(*row) for row in rows}
+
+
+def created_with(connection: Connection, creation_key: str) -> str | None:
+    query = select(memory_stores.c.id).where(memory_stores.c.creation_key == creation_key)
+    store_id: str | None = connection.scalar(query)
+    return store_id
+
+
+def count_owned(connection: Connection, owner_id: str) -> int:
+    query = select(func.count()).select_from(vaults).where(vaults.c.owner_id == owner_id, vaults.c.kind == "store")
+    return connection.scalar(query) or 0
+
+
+def recorded_head(connection: Connection, store_id: str) -> str | None:
+    head: str | None = connection.scalar(_HEAD, {"id": store_id})
+    return head
+
+
+def change(connection: Connection, store_id: str, **values: Any) -> None:
+    connection.execute(update(memory_stores).where(memory_stores.c.id == store_id).values(values))
+
+
+def archive(connection: Connection, store_id: str, at: datetime) -> None:
+    connection.execute(update(vaults).where(vaults.c.id == store_id).values(archived_at=at))
+    change(connection, store_id, updated_at=at)
+
+
+def mounts_of(connection: Connection, token_id: str) -> list[Mount]:
+    return [Mount(*row) for row in connection.execute(_MOUNTS, {"token": token_id})]
+
+
+def lock_mounts(connection: Connection, token_id: str) -> None:
+    """Make other changes to this token's mounts wait for the transaction."""
+    connection.execute(select(tokens.c.id).where(tokens.c.id == token_id).with_for_update())
+
+
+def replace_mounts(connection: Connection, token_id: str, wanted: list[Mount]) -> None:
+    connection.execute(delete(mounts).where(mounts.c.token_id == token_id))
+    if wanted:
+        connection.execute(insert(mounts), [asdict(mount) for mount in wanted])
+
+
+def confine(connection: Connection, token_id: str, store_ids: list[str]) -> None:
+    """Make these stores the only vaults that the token reaches."""
+    assert store_ids, "a token that names no vaults reaches all of them"
+    connection.execute(update(tokens).where(tokens.c.id == token_id).values(vault_ids=store_ids))

@@ -1,0 +1,56 @@
+"""What may be written to a memory store, by whatever route the change comes."""
+
+from keepyard.access.permissions import Access
+from keepyard.db import memory_stores, vaults
+from keepyard.db.engine import Connection
+from keepyard.errors import Forbidden, Invalid, TooLarge, quoted, size_text
+from keepyard.formats.memory_paths import memory_path
+from keepyard.settings import Settings
+from keepyard.vault import hooks
+from keepyard.vault.changes import ChangeSet
+from keepyard.vault.gate import Writing
+
+
+@hooks.check(5)
+def store_rules(writing: Writing, changeset: ChangeSet) -> None:
+    store = writing.store
+    if not store.is_memory_store:
+        return
+    if changeset.incoming:
+        raise Forbidden("Git access to a memory store is read-only.", "Write through /v1/memory_stores.")
+    written = [(change, change.content) for change in changeset.changes if change.content is not None]
+    with store.database.read() as connection:
+        require_writable_mount(connection, writing.access)
+        if written:
+            require_unarchived(connection, store.id)
+    for change, content in written:
+        if change.expected is None:
+            memory_path(f"/{change.path}")
+        check_content(store.settings, change.path, content)
+
+
+def check_content(settings: Settings, path: str, content: bytes) -> None:
+    if len(content) > (limit := settings.max_memory_size):
+        raise TooLarge(
+            f"{quoted(f'/{path}')} would be {len(content)} bytes, past the limit of {size_text(limit)} "
+            "(max_memory_size).",
+            "Split it into smaller memories.",
+        )
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        raise Invalid(f"{quoted(f'/{path}')} is not UTF-8 text.", "A memory store holds only text.") from None
+
+
+def require_unarchived(connection: Connection, store_id: str) -> None:
+    """Asks the database, because the store may have been archived while the caller waited for its lock."""
+    record = vaults.with_id(connection, store_id)
+    if record is None or record.archived_at:
+        raise Invalid("This memory store is archived, so nothing in it can be created or updated.", "Use another.")
+
+
+def require_writable_mount(connection: Connection, access: Access) -> None:
+    token = access.caller.token
+    mounts = memory_stores.mounts_of(connection, token.id) if token else []
+    if any(mount.read_only and mount.store_id == access.record.id for mount in mounts):
+        raise Forbidden("This token mounts that memory store read-only.", "Ask its owner to mount it read-write.")

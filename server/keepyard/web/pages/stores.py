@@ -1,0 +1,54 @@
+"""A memory store's own page: what it is, its versions, and what only its admins may do."""
+
+from typing import Any
+
+from litestar import Response
+
+from keepyard.db.vaults import Role
+from keepyard.operations.stores.deletion import delete_memory_store
+from keepyard.operations.stores.reading import get_memory_version, list_memory_versions
+from keepyard.operations.stores.redaction import redact_memory_version
+from keepyard.operations.stores.stores import archive_memory_store, get_memory_store
+from keepyard.web.navigation import Nav
+from keepyard.web.page import VAULT, Visit, page
+
+STORE = f"{VAULT}/store"
+
+
+@page(STORE)
+def store_page(visit: Visit) -> Response[Any]:
+    store, chosen = visit.call(get_memory_store, store=visit.vault.record.id), visit.query("version")
+    only = {"page": visit.query("page") or None, "memory_id": visit.query("memory") or None}
+    return visit.show(
+        "store.html",
+        store=store,
+        versions=visit.call(list_memory_versions, store=store.id, limit=50, **only),
+        memory=only["memory_id"],
+        chosen=visit.call(get_memory_version, store=store.id, version=chosen) if chosen else None,
+        is_admin=visit.vault.access.role is Role.ADMIN,
+    )
+
+
+@page(f"{STORE}/redact", "POST")
+def redact(visit: Visit) -> Response[Any]:
+    done = visit.call(redact_memory_version, store=visit.vault.record.id, version=visit.field("version"))
+    if done.content_kept_by:
+        kept = "Redacted, but this other version has the same content, which stays until it is redacted too."
+        return visit.go(visit.here("store", version=done.content_kept_by[0]), kept)
+    return visit.go(visit.here("store"), "Redacted.")
+
+
+@page(f"{STORE}/archive", "POST")
+def archive(visit: Visit) -> Response[Any]:
+    visit.call(archive_memory_store, store=visit.vault.record.id)
+    return visit.go(visit.here("store"), "Archived.")
+
+
+@page(f"{STORE}/delete", "POST")
+def delete(visit: Visit) -> Response[Any]:
+    visit.call(delete_memory_store, store=visit.vault.record.id)
+    return visit.go("/vaults", "The memory store is deleted.")
+
+
+HANDLERS = [store_page, redact, archive, delete]
+NAV = [Nav("Memory store", "/store", "brief", 14, shown=lambda _, vault: bool(vault and vault.store.is_memory_store))]
