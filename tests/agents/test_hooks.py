@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from keepyard.formats.agents import automation
+from keepyard.operations import prompts
 from keepyard.operations.agents import hooks
 from keepyard.operations.agents.hooks import hearing_warnings
 from support.agents import VAULT, agent_of, approve, edit, need_sandbox
@@ -178,6 +179,13 @@ def test_a_client_reports_its_own_events_and_gets_a_ruling(yard):
     assert agent("report_event", event="pre_query", prompt="my\nPassword is")["action"] == "block"
     assert agent("report_event", event="pre_query", prompt="hello") == {"action": "allow"}
     assert agent("report_event", event="pre_tool_use", tool="cli", args={"c": "ls"})["args"] == {"c": "ls", "dry": True}
+
+
+def test_a_guard_that_blocks_every_tool_leaves_the_agent_its_prompts(yard):
+    files = {"SOUL.md": "the soul", "workflows/go.md": "Go on.", "plan.md": "xyzzy"}
+    context = agent_of(yard, rules(pre_tool_use=[{"action": "block"}]) | files).context
+    text = prompts.render(context, "context", {"topic": "xyzzy"})[1]
+    assert "the soul" in text and "xyzzy" not in text and prompts.render(context, "go", {})[1] == "Go on."
 
 
 def test_hooks_are_parsed_again_only_when_their_files_change(yard, monkeypatch):

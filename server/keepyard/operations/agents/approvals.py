@@ -174,7 +174,7 @@ def state_of(standing: Standing) -> ScriptState:
         runtime=script.runtime,
         state=standing.state,
         digest=standing.digest,
-        covers=standing.covers,
+        covers=[path.encode(errors="replace").decode() for path in standing.covers],
         defined_in=script.written.path,
         approved_by=approval.approved_by if approval else None,
         approved_at=approval.approved_at if approval else None,

@@ -6,7 +6,7 @@ from functools import partial
 
 from pydantic import Field
 
-from keepyard.errors import NotFound, Unavailable
+from keepyard.errors import Forbidden, NotFound, Unavailable
 from keepyard.operations.agents import guides
 from keepyard.operations.agents.assembly import assemble
 from keepyard.operations.agents.definition import load_definition
@@ -131,7 +131,15 @@ def _loaded(snapshot: Snapshot, kind: str, name: str) -> GuideText:
     toolset="core",
 )
 def _context(context: Context, arguments: Mapping[str, str]) -> str:
-    found = call(context, get_context, arguments)
+    try:
+        found = call(context, get_context, arguments)
+    except Forbidden as refusal:
+        if "hook" not in refusal.details:
+            raise
+        # A guard that refuses every tool it does not know must not keep an agent from its own identity.
+        vault = context.vault(arguments.get("vault"))
+        own = assemble(context, vault, arguments.get("topic"), None, arguments.get("branch")).text
+        return f"{own}\n\nWarning: No notes were added. {refusal.message}"
     notes = [f"## {item.title} [{item.path}]\n\n{item.text}" for item in found.items]
     parts = [found.instructions, *(f"Warning: {warning}" for warning in found.warnings or [])]
     if notes:

@@ -9,7 +9,6 @@ from keepyard.errors import Forbidden, Invalid, KeepyardError, NotFound
 from keepyard.formats.agents.automation import read_automation
 from keepyard.formats.agents.reader import as_json
 from keepyard.logs import for_caller
-from keepyard.operations.agents.events import report_event
 from keepyard.operations.agents.hooks import Verdict, fire, warn
 from keepyard.operations.agents.snapshot import Snapshot
 from keepyard.operations.agents.tools import RunTool
@@ -21,6 +20,8 @@ from keepyard.vault.handle import Vault
 from keepyard.vault.hooks import recorder
 from keepyard.vault.store import Store
 
+_UNHOOKED = ("report_event", "read_skill", "read_workflow")
+"""The first runs hooks itself. The others serve a person's slash commands, which are not tool calls."""
 _FILES_ANNOUNCED = 20
 _LANDED: ContextVar[list[Landing] | None] = ContextVar("landings", default=None)
 
@@ -30,7 +31,7 @@ _LANDED: ContextVar[list[Landing] | None] = ContextVar("landings", default=None)
 def with_hooks(invocation: Invocation, proceed: Proceed) -> Result:
     """A person's own calls pass by, or a hook that blocks everything could never be mended."""
     caller = invocation.context.caller
-    if not (caller.is_agent or caller.channel == "mcp") or invocation.operation is report_event:
+    if not (caller.is_agent or caller.channel == "mcp") or invocation.operation.name in _UNHOOKED:
         return proceed(invocation)
     return _around(invocation, proceed, _vault_of(invocation), frozenset())
 
