@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, Literal, get_args
 
 from keepyard.errors import quoted
 from keepyard.formats.agents.library import one_line
@@ -13,7 +13,7 @@ from keepyard.formats.agents.reader import YAML, Reader, Skip, Value
 from keepyard.formats.frontmatter import texts_in
 from keepyard.paths import fold
 
-EVENTS = (
+Event = Literal[
     "on_session_start",
     "pre_query",
     "pre_tool_use",
@@ -24,7 +24,8 @@ EVENTS = (
     "post_response",
     "on_error",
     "on_session_end",
-)
+]
+EVENTS = get_args(Event)
 BLOCKABLE = ("on_session_start", "pre_query", "pre_tool_use", "post_tool_use", "pre_response")
 _MATCHED = ("tool", "effect", "args", "prompt", "response", "error", "file_path")
 _RUNTIMES = {"py": "python3", "js": "node", "mjs": "node", "cjs": "node", "bash": "bash"}

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from keepyard.access.caller import one_line
+from keepyard.formats.agents.automation import Event
 from keepyard.operations.agents.audit_log import EVENT_ACTION, record
 from keepyard.operations.agents.hooks import fire, hearing_warnings
 from keepyard.operations.agents.snapshot import Snapshot
@@ -15,18 +16,7 @@ from keepyard.vault.handle import Vault
 
 
 class ReportEvent(InVault):
-    event: Literal[
-        "on_session_start",
-        "pre_query",
-        "pre_tool_use",
-        "post_tool_use",
-        "post_tool_failure",
-        "file_changed",
-        "pre_response",
-        "post_response",
-        "on_error",
-        "on_session_end",
-    ]
+    event: Event
     session_id: str | None = Field(None, max_length=100)
     prompt: str | None = None
     response: str | None = None
