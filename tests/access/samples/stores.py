@@ -26,11 +26,11 @@ def old_version(scene):
 
 
 def mounted(**arguments):
-    """Arguments for `scene.agent`, which is given a mount. `{root}` stands for its path."""
+    """Arguments for `scene.owner`, whose token is given a mount. `{root}` stands for its path."""
 
     def sample(scene):
         mounts = [{"store": store(scene).id}]
-        root = scene.owner("set_mounts", id=token_id(scene.agent), mounts=mounts, confine=False)["mounts"][0]
+        root = scene.owner("set_mounts", id=token_id(scene.owner), mounts=mounts)["mounts"][0]
         return {key: value.format(root=root["mountPath"]) for key, value in arguments.items()}
 
     return sample
