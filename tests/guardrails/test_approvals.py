@@ -67,6 +67,7 @@ def test_what_instructs_agents_asks_and_ordinary_work_runs(yard, agent):
     assert not is_held(yard.human()("write_file", path="agent.yaml", data=b"name: x"))
     assert all(is_held(agent.put(path, "y")) for path in IN_AN_AGENT)
     assert is_held(agent("write_file", path="memory/memory.yaml", data=b"layers: []"))
+    assert is_held(agent("write_file", path="notes/a.sh", data=b"true"))
     assert not is_held(agent("remember", topic="tea", content="Black."))
 
 
@@ -267,6 +268,5 @@ def test_it_works_over_mcp_rest_and_the_shell(yard, agent):
     assert server.http(agent).post(f"{route}/approve").status_code == 403
     assert server.http(yard.human()).post(f"{route}/deny", json={"reason": "No."}).status_code == 200
     assert server.http(agent).get(route).json()["reason"] == "No."
-    assert "+Be ?[2Jkind." in yard.cli("approval", "show", over_mcp["id"]).stdout
-    yard.cli("approval", "approve", over_mcp["id"])
+    assert "+Be ?[2Jkind." in yard.cli("approval", "review", over_mcp["id"], stdin="y\n").stdout
     assert server.tool(agent, "check_approval", id=over_mcp["id"])["status"] == "approved"

@@ -36,6 +36,21 @@ def show(approval_id: str, as_json: bool) -> None:
     shown = run(reviewing.get_approval, id=approval_id)
     if as_json:
         return click.echo(json.dumps(shown.wire(), ensure_ascii=False, indent=2))
+    _print(shown)
+
+
+@approval.command()
+@_id
+def review(approval_id: str) -> None:
+    """Show a request, then ask whether to approve it."""
+    shown = run(reviewing.get_approval, id=approval_id)
+    _print(shown)
+    if shown.status == "pending":
+        answer = deciding.approve if click.confirm("Approve it?", default=None, err=True) else deciding.deny
+        say(f"{run(answer, id=approval_id).status.capitalize()}.")
+
+
+def _print(shown: reviewing.ApprovalDetail) -> None:
     lines = [f"{shown.status}: {shown.summary}", f"In {shown.vault}, by {shown.user} ({shown.token}). {shown.why}"]
     lines += filter(None, [shown.reason, json.dumps(shown.arguments, ensure_ascii=False) if shown.arguments else None])
     for file in shown.files:

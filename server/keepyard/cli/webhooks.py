@@ -22,7 +22,7 @@ def webhook() -> None:
 def add(vault: str, url: str, events: tuple[str, ...]) -> None:
     """Add a webhook, and print the secret that signs its messages."""
     added = run(webhooks.add_webhook, vault=vault, url=url, events=list(events) or None)
-    say(f"Added {added.id}. Its secret is not shown again.")
+    say(f"Added {added.id}. Its secret is not shown again. {added.problem or ''}".strip())
     click.echo(added.secret)
 
 

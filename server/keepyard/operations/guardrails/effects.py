@@ -1,5 +1,6 @@
 """Names what a change does, from the files that it touches and never from the tool that made it."""
 
+from keepyard.formats.agents.automation import is_program
 from keepyard.paths import fold
 from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import Writing
@@ -72,6 +73,8 @@ def _protected(writing: Writing, paths: list[str]) -> set[str]:
     tops = {path: fold(path).partition("/")[0] for path in paths}
     found = {path for path, top in tops.items() if top in _ALWAYS}
     maybe = {path for path, top in tops.items() if top in _IN_AN_AGENT or fold(path) == "memory/memory.yaml"}
+    # Changing a program withdraws the approval of the agent's scripts, which would switch a guarding hook off.
+    maybe |= set(filter(is_program, paths))
     if maybe and _MANIFEST in {*tops.values(), *map(fold, writing.store.repository.names(writing.head, ""))}:
         return found | maybe
     return found

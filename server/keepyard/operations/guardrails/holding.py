@@ -5,6 +5,7 @@ pending result. Where nothing can wait, as in a push, it stays a refusal.
 """
 
 import hashlib
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -138,9 +139,14 @@ def or_pending(invocation: Invocation, attempt: Callable[[], Result]) -> Result:
         return attempt()
     except Held as held:
         approval = _store(invocation, held)
-    advice = "Nothing has changed yet. Give the link to a person, go on with other work, and call check_approval later."
-    link = link_to(invocation.context.settings, approval.id)
-    return Pending(id=approval.id, link=link, expires_at=approval.expires_at, message=f"{approval.why} {advice}")
+    services, step = invocation.context.services, "Give the link to a person"
+    # A folder served over stdio is linked into its private data folder, and no web app serves that.
+    if services.stores.root(approval.vault_id).is_symlink():
+        command = shlex.join(["keepyard", "approval", "review", approval.id, "--data", str(services.settings.data)])
+        step = f"Ask the user to run `{command}` themselves"
+    message = f"{approval.why} Nothing has changed yet. {step}, go on with other work, and call check_approval later."
+    link = link_to(services.settings, approval.id)
+    return Pending(id=approval.id, link=link, expires_at=approval.expires_at, message=message)
 
 
 def _files(writing: Writing, changeset: ChangeSet) -> tuple[HeldFile, ...]:

@@ -62,11 +62,12 @@ class DeliverySummary(Result):
 
 @operation(Effect.MANAGE, "Add a webhook. The secret that signs its messages is in this reply, and is shown only once.")
 def add_webhook(context: Context, vault: Vault, arguments: AddWebhook) -> AddedWebhook:
-    url = arguments.url.strip()
+    url, problem = arguments.url.strip(), None
     try:
-        target = outbound.checked_target(url, allow_private=context.settings.webhook_allow_private)
+        outbound.checked_target(url, allow_private=context.settings.webhook_allow_private)
     except Unavailable as error:
-        raise Invalid(error.message, error.remedy) from None
+        # The receiver may not be up yet, and its address is checked again at every attempt.
+        problem = error.message
     except Forbidden as error:
         raise Forbidden(error.message, "Use a public address, or have webhook_allow_private turned on.") from None
     if "@" in urlsplit(url).netloc:
@@ -78,8 +79,8 @@ def add_webhook(context: Context, vault: Vault, arguments: AddWebhook) -> AddedW
             raise Invalid(f"This vault has {_PER_VAULT} webhooks, which is the most.", "Remove one first.")
         webhooks.add(connection, webhook)
         # The rest of a URL is often a secret.
-        context.audit(connection, "add_webhook", vault.record.id, webhook=webhook.id, host=target.host)
-        return AddedWebhook(**dict(_summary(connection, webhook)), secret=f"whsec_{secret}")
+        context.audit(connection, "add_webhook", vault.record.id, webhook=webhook.id, host=urlsplit(url).hostname)
+        return AddedWebhook(**dict(_summary(connection, webhook)) | {"problem": problem}, secret=f"whsec_{secret}")
 
 
 @operation(Effect.READ, "List a vault's webhooks.", role=Role.ADMIN, human_only=True)

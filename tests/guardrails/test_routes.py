@@ -1,0 +1,65 @@
+"""Pushes, merges and folders served over stdio."""
+
+import os
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from keepyard.operations.call import call
+from keepyard.operations.notes.writing import write_note
+from keepyard.operations.syncing.folder import opened_folder
+from support.guardrails import VAULT, set_options
+
+
+@pytest.fixture
+def push(yard, agent, tmp_path):
+    """Commits one file in the agent's clone and pushes it. Returns git's complaint, if any."""
+    clone, environment = tmp_path / "clone", {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+
+    def git(*arguments):
+        command = ["git", "-C", clone, "-c", "user.name=A", "-c", "user.email=a@example.org", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=environment)
+
+    def commit_and_push(path, content, branch):
+        git("reset", "--hard", "origin/main")
+        (clone / path).write_text(content)
+        git("add", ".")
+        git("commit", "-m", "change")
+        done = git("push", "origin", f"HEAD:refs/heads/{branch}")
+        return done.stderr if done.returncode else None
+
+    clone.mkdir()
+    git("clone", yard.serve().url.replace("//", f"//alice:{agent.secret}@") + f"/git/{VAULT}.git", ".")
+    return commit_and_push
+
+
+def test_a_push_that_would_need_approval_is_refused_with_the_reason(yard, push):
+    assert "instructs or configures agents" in push("Soul.md", "x", "main")
+    assert "GitHub token" in push("note.md", "ghp" + "_" + "aB3d" * 9, "main")
+    assert push("note.md", "x", "main") is None
+    set_options(yard, paranoid=True)
+    assert "Paranoid mode" in push("other.md", "x", "side")
+    assert yard.sql("select count(*) from approvals") == [(0,)]
+
+
+def test_a_merge_asks_and_lands_only_what_the_person_saw(yard, agent, push):
+    person = yard.human()
+    assert push("SOUL.md", "Seen.", "first") is None and push("RULES.md", "Seen.", "second") is None
+    first, second = (agent("merge_branch", branch=name)["id"] for name in ("first", "second"))
+    assert "+Seen." in person("get_approval", id=first)["files"][0]["diff"]
+    person("delete_branch", branch="second")
+    assert push("RULES.md", "Swapped.", "second") is None
+    assert person.refused("approve", id=second)["code"] == 409
+    assert agent("check_approval", id=second)["status"] == "conflict" and not (yard.checkout() / "RULES.md").exists()
+    assert person("approve", id=first)["commit"] == yard.store().repository.head()
+    assert agent.text("SOUL.md") == "Seen." and person.refused("approve", id=first)["code"] == 409
+
+
+def test_over_stdio_the_reply_names_a_command_that_answers_it(yard):
+    folder = yard.folder_of({"a.md": "x"})
+    with opened_folder(yard.settings, folder, []) as context:
+        message = call(context, write_note, {"path": "AGENTS.md", "content": "Be brief."}).wire()["message"]
+    yard.cli(*shlex.split(re.search("`keepyard (.*)`", message)[1]), stdin="y\n")
+    assert (folder / "AGENTS.md").read_text() == "Be brief."
