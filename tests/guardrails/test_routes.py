@@ -1,4 +1,4 @@
-"""Pushes, merges and folders served over stdio."""
+"""Pushes, merges, programs and folders served over stdio."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from keepyard.operations.call import call
 from keepyard.operations.notes.writing import write_note
 from keepyard.operations.syncing.folder import opened_folder
 from support.guardrails import VAULT, set_options
+from support.programs import need
 
 
 @pytest.fixture
@@ -63,3 +64,25 @@ def test_over_stdio_the_reply_names_a_command_that_answers_it(yard):
         message = call(context, write_note, {"path": "AGENTS.md", "content": "Be brief."}).wire()["message"]
     yard.cli(*shlex.split(re.search("`keepyard (.*)`", message)[1]), stdin="y\n")
     assert (folder / "AGENTS.md").read_text() == "Be brief."
+
+
+def test_a_held_program_runs_once_when_approved_and_its_result_reaches_the_agent(yard):
+    need("bwrap")
+    files = {
+        "agent.yaml": "name: runner\n",
+        "tools/echo.sh": "cat\n",
+        "tools/echo.yaml": "name: echo\ndescription: Echoes.\nimplementation: {script: echo.sh}\n",
+    }
+    agent, person, vault = yard.imported(files, toolsets=["agent"]), yard.human(), "alice/imported"
+    yard.shell(
+        "approve_scripts",
+        vault=vault,
+        digests=[each["digest"] for each in yard.shell.items("list_scripts", vault=vault)],
+    )
+    set_options(yard, vault, approvals="balanced")
+    held = agent("run_tool", tool="echo", input={"word": "marmalade"})["id"]
+    assert person("get_approval", id=held)["arguments"] == {"tool": "echo", "input": {"word": "marmalade"}}
+    person("approve", id=held, minutes=5)
+    assert "marmalade" in agent("check_approval", id=held)["result"]["text"]
+    assert person.refused("approve", id=held)["code"] == 409
+    assert "again" in agent("run_tool", tool="echo", input={"word": "again"})["text"]

@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from keepyard.durable import private_folder
@@ -51,7 +52,8 @@ class _Call(NamedTuple):
 
 @dataclass
 class _Recent:
-    calls: list[_Call] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    """One call each, as JSON. Few are ever parsed, since most calls are like no earlier one."""
     blocks: int = 0
     """In a row."""
     paused_until: float = 0
@@ -117,10 +119,11 @@ def _admit(context: Context, call: _Call) -> None:
 
 
 def _judge(recent: _Recent, call: _Call) -> TooMany | None:
-    recent.calls = [each for each in recent.calls[1 - WINDOW :] if call.at - each.at < MEMORY_SECONDS]
-    here = [each for each in recent.calls if each.vault == call.vault]
+    recent.lines, paused = recent.lines[1 - WINDOW :], call.at < recent.paused_until
+    related = (_Call(*json.loads(line)) for line in recent.lines if paused or (call.scope or call.identity) in line)
+    here = [each for each in related if each.vault == call.vault and call.at - each.at < MEMORY_SECONDS]
     same_state = [each for each in here if each.state == call.state]
-    if call.at < recent.paused_until and (same_state or not (call.vault and here)):
+    if paused and (same_state or not (call.vault and here)):
         return _pause(recent.paused_until - call.at)
     if sum(each.identity == call.identity for each in same_state) + 1 >= REPEATS:
         message = "You have made this same call twice already, and nothing has changed since."
@@ -131,7 +134,7 @@ def _judge(recent: _Recent, call: _Call) -> TooMany | None:
             "Read the best hits, try quite different words, browse with list_notes or get_backlinks, or ask the user."
         )
     else:
-        recent.calls.append(call)
+        recent.lines.append(json.dumps(call))
         recent.blocks, recent.paused_until = 0, 0
         return None
     recent.blocks += 1
@@ -156,12 +159,16 @@ def _is_alike(one: _Call, other: _Call) -> bool:
 
 def _forget(context: Context, call: _Call) -> None:
     with suppress(OSError), _recent(context) as recent:
-        recent.calls = [each for each in recent.calls if each.identity != call.identity]
+        recent.lines = [line for line in recent.lines if call.identity not in line]
+
+
+def _folder(services: Services) -> Path:
+    return services.settings.cache_folder / "loops"
 
 
 @contextmanager
 def _recent(context: Context) -> Iterator[_Recent]:
-    caller, folder = context.caller, context.settings.cache_folder / "loops"
+    caller, folder = context.caller, context.services.part(_folder)
     name = f"{folder}/{_digest(caller.token and caller.token.id, caller.client)}"
     try:
         descriptor = os.open(name, os.O_RDWR | os.O_CREAT, 0o600)
@@ -170,20 +177,27 @@ def _recent(context: Context) -> Iterator[_Recent]:
         descriptor = os.open(name, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        try:
-            calls, blocks, until = json.loads(os.pread(descriptor, _FILE_BYTES, 0).partition(b"\n")[0])
-            recent = _Recent([_Call(*each) for each in calls], blocks, until)
-        except (ValueError, TypeError):
-            recent = _Recent()
+        recent = _parsed(os.pread(descriptor, _FILE_BYTES, 0))
         yield recent
-        # Truncating would make some file systems flush, so the line end marks where the old bytes start.
-        os.pwrite(descriptor, json.dumps([recent.calls, recent.blocks, recent.paused_until]).encode() + b"\n", 0)
+        body = "\n".join([f"{recent.blocks} {recent.paused_until}", *recent.lines]).encode()
+        # Truncating would make some file systems flush, so a zero marks where the old bytes start.
+        os.pwrite(descriptor, b"%08x%s\0" % (zlib.crc32(body), body), 0)
     finally:
         os.close(descriptor)
 
 
+def _parsed(stored: bytes) -> _Recent:
+    """A new file is empty, and one that a power cut tore fails its checksum."""
+    body = stored[8:].partition(b"\0")[0]
+    if not body or stored[:8] != b"%08x" % zlib.crc32(body):
+        return _Recent()
+    first, *lines = body.decode().split("\n")
+    blocks, until = first.split()
+    return _Recent(lines, int(blocks), float(until))
+
+
 def forget_idle(services: Services) -> None:
-    for file in (services.settings.cache_folder / "loops").glob("*"):
+    for file in _folder(services).glob("*"):
         with suppress(FileNotFoundError):
             if time.time() - file.stat().st_mtime > 2 * MEMORY_SECONDS:
                 file.unlink()
