@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("expected", sa.String(64)),
         sa.Column("blob_before", sa.String(40)),
         sa.Column("hash", sa.String(64)),
+        sa.Column("executable", sa.Boolean, nullable=False),
         sa.Column("content", sa.LargeBinary),
     )
     op.create_table(

@@ -92,6 +92,15 @@ def test_no_route_reaches_a_protected_path(yard, agent):
     assert agent.text("rules/a.md") == "See [[Renamed]].\n"
 
 
+def test_an_approved_move_keeps_a_file_executable(yard, agent):
+    script = yard.checkout() / "run.md"
+    script.write_text("x")
+    script.chmod(0o755)
+    held = agent("move_note", path="run.md", to="rules/run.md", baseHash=agent("read_note", path="run.md")["hash"])
+    yard.human()("approve", id=held["id"])
+    assert (yard.checkout() / "rules/run.md").stat().st_mode & 0o100
+
+
 def test_an_agent_cannot_answer_or_change_policy_and_strangers_see_nothing(yard, agent):
     held = agent.put("SOUL.md", "x")["id"]
     token = agent.context.caller.token.id

@@ -67,6 +67,7 @@ approval_files = Table(
     Column("expected", String(64)),
     Column("blob_before", String(40)),
     Column("hash", String(64)),
+    Column("executable", Boolean, nullable=False),
     Column("content", LargeBinary),
 )
 
@@ -124,6 +125,7 @@ class HeldFile(NamedTuple):
     blob_before: str | None
     hash: str | None
     """None for a deletion."""
+    executable: bool
     content: bytes | None
 
 

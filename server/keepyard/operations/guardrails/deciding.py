@@ -116,7 +116,7 @@ def _requester(context: Context, approval: Approval) -> Access:
 
 
 def _commit(context: Context, writing: Writing, approval: Approval, files: list[HeldFile]) -> None:
-    changes = tuple(Change(file.path, file.expected, file.content) for file in files)
+    changes = tuple(Change(file.path, file.expected, file.content, file.executable) for file in files)
     detail = approval.detail | {"approval": approval.id, "approvedBy": lifecycle.name_of(context.caller)}
     with holding.approved(approval, files):
         writing.commit(ChangeSet(changes, approval.action, approval.summary, detail))

@@ -161,7 +161,7 @@ def _files(writing: Writing, changeset: ChangeSet) -> tuple[HeldFile, ...]:
             before.id if before and before.is_file else None,
             None if content is None else content_hash(content),
         )
-        files.append(HeldFile(change.path, change.expected, blob, digest, content))
+        files.append(HeldFile(change.path, change.expected, blob, digest, change.executable, content))
     return tuple(files)
 
 
