@@ -68,3 +68,7 @@ def browser(engine, yard):
     tabs = Browser(engine, yard)
     yield tabs
     tabs.close()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--model-seed", default="0", help="Another seed for the stateful test.")

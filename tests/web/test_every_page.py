@@ -68,7 +68,15 @@ def test_hostile_text_stays_text_on_pages_that_everyone_can_use(browser, yard):
     with_text += [f"/folders?folder={attack}", f"/graph?around={path}", "/search?q=otter", f"/activity/commit/{commit}"]
     with_text += [f"/activity/token?token={attack}", f"/notes/{attack}.md"]
     others = [
-        VAULT + each for each in ("/tags", "/files/evil.svg", "/files/evil.html", "/settings", "/settings/access")
+        VAULT + each
+        for each in (
+            "/tags",
+            "/files/evil.svg",
+            "/files/evil.html",
+            "/settings",
+            "/settings/access",
+            "/settings/mirror",
+        )
     ]
     others += ["/v/alice/personal", "/vaults", "/account", "/connect", "/admin/people", "/admin/teams", "/admin/audit"]
     for number, address in enumerate([VAULT + each for each in with_text] + others):

@@ -1,0 +1,111 @@
+"""Kills the server again and again under concurrent writes, then checks that nothing acknowledged was lost.
+
+cd tests && python -m faults.soak --kills 1000
+"""
+
+import argparse
+import http.client
+import itertools
+import multiprocessing
+import os
+import random
+import signal
+import sys
+import tempfile
+import threading
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from bench.wire import Wire
+from faults.agreement import assert_agreement, files_in_git
+from keepyard.cli import main
+from support.postgres import Postgres
+from support.programs import free_port, git
+from support.yard import Yard
+
+WRITERS = 4
+
+# Forking from a process that has loaded the code makes a restart take a fraction of a second.
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload(["keepyard.app", "keepyard.cli", "pytest", "httpx2", "uvicorn", "psycopg"])
+
+
+def _serve(environment, port):
+    os.setsid()
+    os.environ.update(environment)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.argv[1:] = ["serve", "--port", str(port)]
+    main()
+
+
+def _write(url, secret, path, lines, acknowledged, flowing, killed, failures):
+    while not killed.is_set():
+        line = f"line-{next(lines)}-end"
+        try:
+            with closing((tool := Wire(url, secret)).connection):
+                tool("edit_note", path=path, op="append", text=line)
+        except (OSError, http.client.HTTPException):
+            time.sleep(0.01)
+            continue
+        except Exception as error:
+            failures.append(error)
+        else:
+            acknowledged.append((path, line))
+        flowing.set()
+
+
+def soak(yard, kills, seed=0):
+    """Returns how many writes were acknowledged, and how many kills interrupted one."""
+    chance, agent, port = random.Random(seed), yard.agent(), free_port()
+    paths = ["shared.md", "shared.md", "deep/er/one.md", "two.md"][:WRITERS]
+    for path in set(paths):
+        agent.put(path, "start\n")
+    lines, acknowledged, failures, interrupted = itertools.count(), [], [], 0
+    for _ in range(kills):
+        server = _processes.Process(target=_serve, args=(yard.variables, port))
+        server.start()
+        flowing, killed = threading.Event(), threading.Event()
+        shared = lines, acknowledged, flowing, killed, failures
+        writers = [
+            threading.Thread(target=_write, args=(f"http://127.0.0.1:{port}", agent.secret, path, *shared))
+            for path in paths
+        ]
+        for writer in writers:
+            writer.start()
+        try:
+            assert flowing.wait(120), "the server did not come back by itself"
+            time.sleep(chance.uniform(0, 0.15))
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGKILL)
+            killed.set()
+            for each in (server, *writers):
+                each.join()
+        assert failures == []
+        interrupted += yard.store().journal.pending()
+    root = yard.checkout()
+    files = files_in_git(root)
+    assert_agreement(yard, agent, files)
+    stored = [(path, line) for path, text in files.items() for line in text.split() if line != "start"]
+    assert all(line.startswith("line-") and line.endswith("-end") for _, line in stored), "a write was torn"
+    assert len(stored) == len(set(stored)), "a write landed twice"
+    assert set(acknowledged) <= set(stored), "an acknowledged write was lost"
+    assert yard.sql("SELECT count(*) FROM audit WHERE action = 'outside_edit'") == [(0,)]
+    git(root, "fsck", "--strict")
+    return len(acknowledged), interrupted
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--postgres", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, closing(Yard(Path(folder))) as installation:
+        if options.postgres:
+            postgres = installation.cleanup.enter_context(closing(Postgres(durable=True)))
+            installation.configure(database_url=postgres.new_database())
+        writes, caught = soak(installation, options.kills)
+    print(
+        f"{options.kills} kills, {caught} of them in mid-write. All {writes} acknowledged writes are there, once each."
+    )

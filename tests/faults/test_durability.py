@@ -1,0 +1,44 @@
+import re
+import sys
+
+from bench.wire import Wire
+from faults.soak import soak
+from support.programs import eventually, need
+
+
+def test_killing_the_server_under_writes_loses_nothing(db_yard):
+    acknowledged, _ = soak(db_yard, kills=5)
+    assert acknowledged >= 5
+
+
+def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(yard, agent):
+    """Killing a process cannot reveal a missing fsync, since the kernel still holds its writes. Tracing it can."""
+    trace = yard.folder / "trace"
+    calls = "trace=fsync,fdatasync,rename,renameat,renameat2,link,linkat,write,writev,sendto"
+    strace = [need("strace"), "-f", "--seccomp-bpf", "-y", "-s", "600", "-e", calls, "-o", trace]
+    server = yard.serve_process(program=(*strace, sys.executable, "-m", "keepyard"))
+    commit = Wire(server.url, agent.secret)("write_note", path="deep/a.md", content="one")["commit"]
+    lines = eventually(
+        lambda: re.search(f"socket:.*{commit}|TCP.*{commit}", text := trace.read_text()) and text
+    ).splitlines()
+    lines = [line for line in lines if " = -1 " not in line]
+    server.kill()
+
+    def places(pattern):
+        return [number for number, line in enumerate(lines) if re.search(pattern, line)]
+
+    synced = r"f(?:data)?sync\(\d+<.*"
+    [reply] = places(f"(socket:|TCP).*{commit}")
+    named = [
+        (number, found)
+        for number, line in enumerate(lines)
+        if (found := re.search(r'"([^"]+)", .*"([^"]+/objects/..)/[0-9a-f]{38}"', line))
+    ]
+    assert len(named) == 4, "a blob, two trees and the commit"
+    [journal], [moved] = places(f"{synced}/keepyard/journal>"), places(r'rename.*main\.lock", .*heads/main"')
+    for number, found in named:
+        assert places(synced + re.escape(found[1]))[0] < number, "an object is whole before it has its name"
+        assert any(number < each < journal for each in places(f"{synced}{re.escape(found[2])}>"))
+    assert journal < places(rf"{synced}main\.lock>")[0] < moved
+    for file in ("refs/heads", "keepyard/draft", "/deep", "keepyard.db-wal"):
+        assert any(moved < each < reply for each in places(f"{synced}{file}>")), file
