@@ -5,10 +5,12 @@ from typing import Any
 from litestar import Response
 
 from keepyard.db.vaults import Role
+from keepyard.errors import NotFound
 from keepyard.operations.admin.grants import grant, list_grants, revoke_grant
 from keepyard.operations.admin.preferences import list_vault_settings, set_vault_settings
 from keepyard.operations.admin.users import whoami
 from keepyard.operations.admin.vaults import archive_vault, get_vault, rename_vault, transfer_vault
+from keepyard.operations.syncing.mirrors import get_mirror, remove_mirror, set_mirror, sync_mirror
 from keepyard.web.html import url
 from keepyard.web.navigation import Nav
 from keepyard.web.option_forms import as_fields, changed_values
@@ -58,7 +60,27 @@ def set_access(visit: Visit) -> Response[Any]:
     return visit.go(visit.here("settings", "access") if still_admin else "/", "Saved.")
 
 
-HANDLERS = [settings, save, place, access, set_access]
+@page(f"{SETTINGS}/mirror")
+def mirror(visit: Visit) -> Response[Any]:
+    try:
+        status = visit.call(get_mirror)
+    except NotFound:
+        status = None
+    return visit.show("vault_mirror.html", mirror=status)
+
+
+@page(f"{SETTINGS}/mirror", "POST")
+def change_mirror(visit: Visit) -> Response[Any]:
+    if visit.field("do") == "remove":
+        visit.call(remove_mirror)
+    elif visit.field("do") == "sync":
+        visit.call(sync_mirror)
+    else:
+        visit.call(set_mirror, **{name: visit.field(name) or None for name in ("url", "username", "password")})
+    return visit.go(visit.here("settings", "mirror"))
+
+
+HANDLERS = [settings, save, place, access, set_access, mirror, change_mirror]
 NAV = [
     Nav("Settings", "/settings", "settings", 90, shown=lambda _, vault: bool(vault and vault.access.role is Role.ADMIN))
 ]
