@@ -6,7 +6,9 @@ SAMPLES   From an operation's name to arguments with which it works, by their wi
           `Scene` to such arguments. The walk adds `vault`. A function runs afresh before each call that should be let
           through, and may create what it needs as `scene.owner` (a person) or `scene.agent`. Routes in a `ROUTES` table
           are covered by their operation's sample.
-REQUESTS  A `Request` for each method of every other route.
+REQUESTS  A `Request` for each method of any other route. One that is left out must need a session, and is tried
+          with made-up values.
+SHELL_ONLY  The operations that only the server's shell may call.
 """
 
 from collections.abc import Callable
