@@ -49,6 +49,15 @@ def test_a_server_admin_has_no_way_into_a_team_or_an_account(yard):
     assert root.refused("update_user", name="root", disabled=True)["code"] == 409
 
 
+def test_only_a_server_admin_manages_accounts(yard):
+    alice, _ = crew(yard)
+    yard.user("root", admin=True)
+    calls = {"add_user": {"name": "new"}, "add_team": {"name": "new"}, "update_user": {"name": "alice", "admin": True}}
+    calls |= {"list_users": {}, "create_invitation": {}, "list_invitations": {}}
+    for client in (alice, yard.agent("root"), yard.human("root", readOnly=True)):
+        assert {client.refused(name, **arguments)["code"] for name, arguments in calls.items()} == {403}
+
+
 def test_no_vault_or_team_loses_its_last_admin(db_yard):
     alice, bob = crew(db_yard)
     assert "the team crew" in alice.refused("leave_team", team="crew", user="alice")["error"]

@@ -1,0 +1,92 @@
+import csv
+import io
+import json
+from datetime import UTC, datetime, timedelta
+
+from keepyard.operations.admin.audit import inert_cell
+from keepyard.operations.registry import Effect, catalogue
+from support.oauth import rpc
+from support.programs import eventually
+
+
+def actions(client, **filters):
+    return [(row["action"], row["outcome"]) for row in reversed(client.items("list_audit", **filters))]
+
+
+def test_a_vaults_rows_are_for_its_admins_and_accounts_for_server_admins(db_yard):
+    db_yard.user("root", admin=True)
+    alice, bob, root = (db_yard.human(name) for name in ("alice", "bob", "root"))
+    agent, mine = db_yard.agent(label="scribe"), {"vault": "alice/personal"}
+    agent("write_note", path="plans.md", content="otter")
+    agent("search", query="otter")
+    agent.refused("write_note", path="plans.md", content="badger")
+    db_yard.agent(readOnly=True).refused("capture", text="otter")
+    bob.refused("read_note", path="plans.md", **mine)
+    bob.refused("read_note", path="plans.md", vault="alice/absent")
+    alice("grant", to="bob", role="writer", **mine)
+    assert actions(alice, **mine) == [
+        *[("create_vault", "ok"), ("write_note", "ok"), ("search", "ok"), ("write_note", "refused")],
+        *[("capture", "refused"), ("read_note", "refused"), ("grant", "ok")],
+    ]
+    assert actions(alice, user="Bob") == [("read_note", "refused")]
+    [write] = alice.items("list_audit", token="scribe", action="write_note", outcome="ok")
+    assert (write["paths"], write["actor"], len(write["commit"])) == (["plans.md"], "agent", 40)
+    assert bob.refused("list_audit", **mine)["code"] == 403 and actions(bob, action="read_note") == []
+    assert len(actions(root, action="add_user")) == 3 and actions(bob, action="add_user") == []
+    for person in (bob, root):
+        assert not any(word in str(person("list_audit")) for word in ("plans", "alice/personal"))
+    assert not any(word in str(db_yard.shell("list_audit")) for word in ("otter", "badger", agent.secret))
+
+
+def test_rows_are_paged_and_filtered_by_time(db_yard):
+    alice, start = db_yard.human(), datetime(2031, 1, 1, tzinfo=UTC)
+    for hour in (0, 1, 1, 1, 2):
+        db_yard.clock = lambda hour=hour: start + timedelta(hours=hour)
+        alice("list_notes")
+    assert len(actions(alice, action="list_notes", since="2031-01-01T02:00+01:00", until="2031-01-01T02:00")) == 3
+    seen, cursor = [], None
+    for _ in range(3):
+        page = alice("list_audit", action="list_notes", limit=2, cursor=cursor)
+        seen, cursor = [*seen, *(row["id"] for row in page["items"])], page["cursor"]
+    assert (len(set(seen)), page["total"], cursor) == (5, 5, None)
+    assert alice.refused("list_audit", cursor="junk")["code"] == 400 and actions(alice, user="a\0b") == []
+
+
+def test_reads_and_last_use_are_written_unasked(yard, agent):
+    server = yard.serve()
+    assert server.http(agent).get("/api/v1/vaults/alice/personal/notes").status_code == 200
+    for _ in range(3):
+        assert server.http("ky_unknown").get("/api/v1/vaults").status_code == 401
+    eventually(lambda: actions(yard.shell, action="authenticate") and actions(yard.shell, action="list_notes"))
+    assert yard.shell.items("list_tokens")[0]["lastUsedAt"] and "ky_unknown" not in str(yard.shell("list_audit"))
+
+
+def test_an_export_has_every_row_and_no_formula(yard):
+    labels = ["=1+1", "+1", "-1", "@SUM(A1)", 'é, "quoted"']
+    for label in labels:
+        yard.agent(label=label)("capture", text=label)
+    http, wanted = yard.serve().http(yard.human()), {"action": "capture", "limit": 2}
+    lines = http.get("/api/v1/audit/export", params=wanted).text.splitlines()
+    assert [json.loads(line)["tokenLabel"] for line in reversed(lines)] == labels
+    table = http.get("/api/v1/audit/export", params=wanted | {"format": "csv"})
+    cells = [row["tokenLabel"] for row in csv.DictReader(io.StringIO(table.text))]
+    assert cells[::-1] == ["'=1+1", "'+1", "'-1", "'@SUM(A1)", labels[-1]]
+    assert [inert_cell(text) for text in (" =1", "\t1", "a;=1", "a-b")] == ["' =1", "'\t1", "a;'=1", "a-b"]
+    assert http.get("/api/v1/audit/export", params={"format": "xls"}).status_code == 400
+
+
+def test_a_token_past_its_rate_limit_waits_and_others_do_not(yard):
+    yard.configure(rate_limit=3)
+    now = datetime.now(UTC)
+    yard.clock = lambda: now
+    busy, server = yard.agent(toolsets=["all"]), yard.serve()
+    http = server.http(busy)
+    assert [http.get("/api/v1/vaults").status_code for _ in range(4)] == [200, 200, 200, 429]
+    for refusal in (http.get("/api/v1/vaults"), rpc(http, None)):
+        assert (refusal.status_code, refusal.headers["retry-after"]) == (429, "20")
+    assert server.http(yard.agent()).get("/api/v1/vaults").status_code == 200
+    [recording] = (each for each in catalogue().values() if each.effect is Effect.OBSERVE and each.toolset == "core")
+    assert rpc(http, None, "tools/call", name=recording.tool_name, arguments={}).status_code == 200
+    now += timedelta(seconds=20)
+    assert [rpc(http, None).status_code for _ in range(2)] == [200, 429]
+    eventually(lambda: actions(yard.shell, action="rate_limit"))
