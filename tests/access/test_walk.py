@@ -258,18 +258,18 @@ def test_every_other_route_serves_only_those_who_may_call_it(world):
         turned_away = reply.headers.get("location", "").startswith("/login")
         return 401 if turned_away else reply.status_code, re.sub(r'req_\w+|nonce="[^"]*"', "", reply.text)
 
-    for request, url in urls:
+    def walk(request, url):
         where = f"{request.method} {url}"
         if request.needs == "nothing":
-            assert_reveals_nothing(lambda at, request=request: send(request, at), url, where)
-            continue
+            assert_reveals_nothing(lambda at: send(request, at), url, where)
+            return
         assert {send(request, url, secret)[0] for secret in (None, *world.lapsed)} == {401}, where
         for person, caller in (
             in_person.items() if request.auth == "session" else ((None, each) for each in world.callers)
         ):
             head, secret = world.repository.head(), None if person else caller.client.secret
 
-            def ask(at, request=request, secret=secret, person=person):
+            def ask(at, secret=secret, person=person):
                 return send(request, at, secret, person)
 
             status = assert_reveals_nothing(ask, url, where) if caller.role is None else ask(url)[0]
@@ -280,3 +280,11 @@ def test_every_other_route_serves_only_those_who_may_call_it(world):
                     assert status in (403, 404), f"{where} as {caller.name}"
             if not caller.may_change:
                 world.assert_unchanged(head, f"{where} as {caller.name}")
+
+    failures = []
+    for request, url in urls:
+        try:
+            walk(request, url)
+        except AssertionError as failure:
+            failures.append(str(failure).partition("\n")[0])
+    assert not failures, "\n".join(failures)
