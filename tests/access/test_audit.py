@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from keepyard.operations.admin.audit import inert_cell
 from keepyard.operations.registry import Effect, catalogue
@@ -85,8 +86,16 @@ def test_a_token_past_its_rate_limit_waits_and_others_do_not(yard):
     for refusal in (http.get("/api/v1/vaults"), rpc(http, None)):
         assert (refusal.status_code, refusal.headers["retry-after"]) == (429, "20")
     assert server.http(yard.agent()).get("/api/v1/vaults").status_code == 200
-    [recording] = (each for each in catalogue().values() if each.effect is Effect.OBSERVE and each.toolset == "core")
-    assert rpc(http, None, "tools/call", name=recording.tool_name, arguments={}).status_code == 200
     now += timedelta(seconds=20)
     assert [rpc(http, None).status_code for _ in range(2)] == [200, 429]
     eventually(lambda: actions(yard.shell, action="rate_limit"))
+
+
+def test_the_rate_limit_never_refuses_evidence(yard, request):
+    yard.configure(rate_limit=1)
+    http, recording = yard.serve().http(yard.agent()), catalogue()["capture"]
+    request.addfinalizer(partial(object.__setattr__, recording, "effect", recording.effect))
+    object.__setattr__(recording, "effect", Effect.OBSERVE)
+    assert [rpc(http, None).status_code for _ in range(2)] == [200, 429]
+    assert not rpc(http, None, "tools/call", name="capture", arguments={"text": "a"}).json()["result"]["isError"]
+    assert http.post("/api/v1/vaults/alice/personal/captures", json={"text": "b"}).status_code == 200

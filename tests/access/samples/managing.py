@@ -49,6 +49,7 @@ _RESOURCE = "/.well-known/oauth-protected-resource"
 _PUBLIC = {
     "GET": [
         *("/login", "/login/oidc", "/login/oidc/callback", "/invite/kyi_unknown", "/oauth/authorize"),
+        "/static/any/app.css",
         *(_RESOURCE, f"{_RESOURCE}/mcp", f"{_RESOURCE}/mcp/alice", "/.well-known/oauth-authorization-server"),
     ],
     "POST": ["/login", "/logout", "/invite/kyi_unknown"]
