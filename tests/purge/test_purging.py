@@ -209,3 +209,17 @@ def test_a_push_from_a_clone_made_before_the_purge_is_refused(yard, tmp_path):
         with pytest.raises(subprocess.CalledProcessError) as refused:
             git(tmp_path / "stale", "push", "--force", "origin", f"HEAD:refs/heads/{destination}")
     assert b"Clone it afresh" in refused.value.stderr and traces(yard) == []
+
+
+def test_every_state_of_a_wide_folder_keeps_its_other_files(yard):
+    agent = yard.imported({f"wide/note {number}.md": str(number) for number in range(200)} | {"wide/m.md": SECRET})
+    root, admin = yard.checkout("alice/imported"), yard.human()
+    for name in ("a", "note 100", "z", "note 7"):
+        agent.put(f"wide/{name}.md", "Changed.")
+    agent("move_note", path="wide/m.md", to="wide/zz.md", baseHash=agent("read_note", path="wide/m.md")["hash"])
+    agent.put("wide/b.md", "Changed.")
+    before = git(root, "log", "-p", "--format=%s", "--", ".", ":!wide/m.md", ":!wide/zz.md")
+    assert purge(admin, vault="alice/imported", text=SECRET)["paths"] == ["wide/m.md", "wide/zz.md"]
+    assert git(root, "log", "-p", "--format=%s", "--", ".", ":!wide/m.md", ":!wide/zz.md") == before
+    assert SECRET not in git(root, "cat-file", "--batch-all-objects", "--batch")
+    git(root, "fsck", "--strict", "--full")

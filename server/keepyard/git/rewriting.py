@@ -1,25 +1,21 @@
 """Rewrites every commit, tree and tag that reaches some content, and makes git forget the originals."""
 
-import hashlib
 import os
 import re
 import shutil
-import struct
-import tempfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO
 
+from keepyard.git import pack_writing
 from keepyard.git.command import run_git
 from keepyard.git.loose import object_id
 from keepyard.git.repository import Repository
 
 _ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.S)
 _FOLDER, _SUBMODULE = b"40000", b"160000"
-_PACK_TYPES = {b"commit": 1, b"tree": 2, b"blob": 3, b"tag": 4}
 _SIGNATURE = re.compile(rb"^(?:gpgsig|gpgsig-sha256|mergetag) .*\n(?: .*\n)*", re.M)
-_FEW = 32
+_FEW, _WIDE, _DEPTH, _NAME_BYTES = 32, 4096, 50, 270
 _LEFTOVERS = ("logs", "index", "ORIG_HEAD", "FETCH_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "MERGE_MSG", "rr-cache")
 
 
@@ -52,6 +48,8 @@ class Rewrite:
         self._repository, self._edits, self._scratch = repository, edits, scratch
         self._written: set[str] = set()
         self._trees: dict[tuple[str, bytes], str | None] = {}
+        self._surroundings: set[tuple[bytes, bytes]] = set()
+        self._latest: dict[bytes, tuple[str, bytes, int]] = {}
         self._names: dict[bytes, bytes] = {}
         self._drop = None if edits.drop is None else os.fsencode(edits.drop)
         for blob in reachable_blobs(repository) if edits.scrub else filter(repository.has, edits.blobs):
@@ -71,23 +69,13 @@ class Rewrite:
         assert self._scratch
         if not self._written:
             return
-        with tempfile.TemporaryFile(dir=self._repository.git_dir) as pack:
-            header = b"PACK" + struct.pack(">II", 2, len(self._written))
-            digest = hashlib.sha1(header, usedforsecurity=False)
-            pack.write(header)
-            self._scratch.seek(0)
-            while chunk := self._scratch.read(1 << 20):
-                digest.update(chunk)
-                pack.write(chunk)
-            pack.write(digest.digest())
-            pack.seek(0)
-            run_git(self._repository.root, "index-pack", "--stdin", stdin=pack)
+        pack_writing.store(self._repository, self._scratch, len(self._written))
 
     def _object(self, old: str) -> str:
         kind, data = self._repository.raw.odb.read(old)
-        if kind == _PACK_TYPES[b"tree"]:
+        if kind == pack_writing.TYPES[b"tree"]:
             return self._tree(old, b"") or self._add(b"tree", b"")
-        if kind != _PACK_TYPES[b"tag"]:
+        if kind != pack_writing.TYPES[b"tag"]:
             return self.commits.get(old) or self.blobs.get(old, old)
         first, _, rest = data.partition(b"\n")
         new = b"object %s\n%s" % (self._object(first[7:].decode()).encode(), self._scrub(rest))
@@ -115,8 +103,8 @@ class Rewrite:
         if not (on_the_way or self._raw or self._edits.scrub):
             return old
         data = self._repository.read(old)
-        if not on_the_way and self._is_plainly_clean(data):
-            return old
+        if not on_the_way and (patched := self._patched(data, prefix)) is not None:
+            return old if patched == data else self._add(b"tree", patched, prefix)
         entries = _ENTRY.findall(data)
         kept: dict[bytes, tuple[bytes, bytes]] = {}
         for mode, name, raw in entries:
@@ -140,13 +128,25 @@ class Rewrite:
             return old
         names = sorted(kept, key=lambda name: name + b"/" if kept[name][0] == _FOLDER else name)
         listing = b"".join(b"%s %s\0%s" % (kept[name][0], name, kept[name][1]) for name in names)
-        return self._add(b"tree", listing) if listing else None
+        return self._add(b"tree", listing, prefix) if listing else None
 
-    def _is_plainly_clean(self, tree: bytes) -> bool:
-        """Spares parsing each state of a wide folder."""
-        if len(self._raw) > _FEW or _FOLDER + b" " in tree or any(raw in tree for raw in self._raw):
-            return False
-        return self._scrub(tree) == tree
+    def _patched(self, tree: bytes, prefix: bytes) -> bytes | None:
+        """The edited tree, if that needs no parsing, as with most states of a wide folder."""
+        if len(self._raw) > _FEW or _FOLDER + b" " in tree or self._scrub(tree) != tree:
+            return None
+        found = {
+            (prefix, tree[max(place.start() - _NAME_BYTES, 0) : place.end()])
+            for raw in self._raw
+            if raw in tree
+            for place in re.finditer(re.escape(raw), tree)
+        }
+        # An entry in new surroundings may have a new name, which only parsing would add to `paths`.
+        if not found <= self._surroundings:
+            self._surroundings |= found
+            return None
+        for raw in {around[-20:] for _, around in found}:
+            tree = tree.replace(raw, self._raw[raw])
+        return tree
 
     def _name(self, name: bytes) -> bytes:
         if name not in self._names:
@@ -157,16 +157,18 @@ class Rewrite:
     def _scrub(self, data: bytes) -> bytes:
         return self._edits.scrub(data) if self._edits.scrub else data
 
-    def _add(self, kind: bytes, data: bytes) -> str:
+    def _add(self, kind: bytes, data: bytes, folder: bytes | None = None) -> str:
         identifier = object_id(kind, data)
-        if self._scratch and identifier not in self._written:
-            self._written.add(identifier)
-            header, size = [_PACK_TYPES[kind] << 4 | len(data) & 15], len(data) >> 4
-            while size:
-                header[-1] |= 128
-                header.append(size & 127)
-                size >>= 7
-            self._scratch.write(bytes(header) + zlib.compress(data, 1))
+        if not self._scratch or identifier in self._written:
+            return identifier
+        self._written.add(identifier)
+        entry = None
+        # Whole, the states of one wide folder could fill the disk, so each is stored as a change to the last.
+        if folder is not None and _WIDE < len(data) < pack_writing.DELTA_LIMIT:
+            base, earlier, depth = self._latest.get(folder, ("", b"", _DEPTH))
+            entry = pack_writing.delta_entry(base, earlier, data) if depth < _DEPTH else None
+            self._latest[folder] = identifier, data, depth + 1 if entry else 0
+        self._scratch.write(entry or pack_writing.whole_entry(kind, data))
         return identifier
 
 

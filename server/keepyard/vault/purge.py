@@ -6,6 +6,7 @@ moves the refs, mends the checkout and writes the records, unless that has been 
 
 import json
 import os
+import shutil
 import tempfile
 from datetime import datetime
 from functools import partial
@@ -94,6 +95,9 @@ def drop_objects(store: Store, retired: list[str]) -> None:
     with file_lock(store.state / "repack.flock"):
         for name in ("draft", f"{_PLAN}.new"):
             (store.state / name).unlink(missing_ok=True)
+        # A push that died leaves its objects here. One that is under way fails, and can be sent again.
+        for quarantine in (store.state / "tmp").glob("push-*"):
+            shutil.rmtree(quarantine, ignore_errors=True)
         with file_lock(store.state / "index.flock"):
             rewriting.forget_traces(repository)
             rewriting.drop_unreachable(repository)
