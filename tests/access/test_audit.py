@@ -39,6 +39,15 @@ def test_a_vaults_rows_are_for_its_admins_and_accounts_for_server_admins(db_yard
     assert not any(word in str(db_yard.shell("list_audit")) for word in ("otter", "badger", agent.secret))
 
 
+def test_ones_own_rows_do_not_show_which_vaults_exist(yard):
+    yard.user("alice")
+    bob = yard.human("bob")
+    for vault in ("alice/personal", "alice/absent"):
+        bob.refused("create_token", vault=vault)
+        bob.refused("list_audit", vault=vault)
+    assert actions(bob, outcome="refused") == [("create_token", "refused")] * 2
+
+
 def test_rows_are_paged_and_filtered_by_time(db_yard):
     alice, start = db_yard.human(), datetime(2031, 1, 1, tzinfo=UTC)
     for hour in (0, 1, 1, 1, 2):

@@ -174,6 +174,9 @@ def test_a_provider_signs_people_in_and_only_a_verified_address_finds_an_account
     assert who(sub="3", email="Alice@Example.org", email_verified=True) == "alice"
     assert who(sub="3", email="changed@example.org") == "alice"
     assert who(sub="4", email="alice@example.org", email_verified=True) == "alice-3"
+    db_yard.user("root", admin=True)
+    db_yard.human("root")("add_user", name="decoy", email="erin@example.org", password=PASSWORD)
+    assert who(sub="5", email="erin@example.org", email_verified=True) == "erin"
     db_yard.shell("update_user", name="alice", disabled=True)
     assert provider.sign_in(browser, sub="3").status_code == 403
 

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     delete,
+    false,
     func,
     insert,
     select,
@@ -34,6 +35,7 @@ accounts = Table(
     Column("is_admin", Boolean, nullable=False),
     Column("disabled_at", Moment),
     Column("settings", JSON, nullable=False),
+    Column("email_verified", Boolean, nullable=False, server_default=false()),
 )
 
 memberships = Table(
@@ -58,6 +60,8 @@ class Account:
     is_admin: bool = False
     disabled_at: datetime | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+    email_verified: bool = False
+    """Whether the shell or a provider gave the address. A server admin could give someone else's."""
 
 
 def serialise(connection: Connection) -> None:
@@ -89,9 +93,9 @@ def every(connection: Connection, kind: Literal["user", "team"]) -> list[Account
     return [Account(*row) for row in connection.execute(query)]
 
 
-def with_email(connection: Connection, email: str) -> list[Account]:
+def with_verified_email(connection: Connection, email: str) -> list[Account]:
     # The databases' own lower() differ beyond ASCII, where folding could also make two addresses one.
-    query = select(accounts).where(func.lower(accounts.c.email) == func.lower(email))
+    query = select(accounts).where(accounts.c.email_verified, func.lower(accounts.c.email) == func.lower(email))
     found = (Account(*row) for row in connection.execute(query))
     return [user for user in found if (user.email or "").encode().lower() == email.encode().lower()]
 

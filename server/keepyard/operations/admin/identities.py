@@ -52,7 +52,7 @@ def _existing(visitor: Visitor, claims: Claims, email: str | None) -> Account | 
         accounts.serialise(connection)
         if user := sign_in.identified(connection, claims["iss"], str(claims["sub"])):
             return user
-        same = accounts.with_email(connection, email) if email else []
+        same = accounts.with_verified_email(connection, email) if email else []
         if len(same) != 1 or sign_in.is_linked(connection, claims["iss"], same[0].id):
             return None
         _link(visitor.as_user(same[0]), connection, claims)
@@ -65,7 +65,8 @@ def _created(visitor: Visitor, claims: Claims, email: str | None, secret: str | 
         visitor.record_refusal("sign_in", None, method="oidc", email=email, reason="no account")
         raise Forbidden("You have no account here.", "Ask a server admin for an invitation.")
     name = _free_name(visitor, str(claims.get("preferred_username") or email or claims.get("name") or ""))
-    user = new_user(visitor.services, AddUser(name=name, email=email, admin=bool(invitation and invitation.is_admin)))
+    wanted = AddUser(name=name, email=email, admin=bool(invitation and invitation.is_admin))
+    user = new_user(visitor.services, wanted, email_verified=True)
     context = visitor.as_user(user)
 
     def also(connection: Connection) -> None:

@@ -106,7 +106,7 @@ def opened(visitor: Visitor, secret: str) -> Invitation:
 def accept(visitor: Visitor, secret: str, name: str, password: str | None) -> Account:
     invitation = opened(visitor, secret)
     wanted = AddUser(name=name, password=password, email=invitation.email, admin=invitation.is_admin)
-    user = new_user(visitor.services, wanted)
+    user = new_user(visitor.services, wanted, email_verified=invitation.inviter_id is None)
     context = visitor.as_user(user)
     store_user(context, user, lambda connection: redeem(context, connection, invitation))
     return user

@@ -101,7 +101,9 @@ class Trail:
 @observer
 def record_call(outcome: Outcome) -> None:
     context, operation, error = outcome.context, outcome.operation, outcome.error
-    given, vault_id, detail = dict(outcome.given), outcome.vault_id, dict[str, Any]()
+    # A stray `vault` must not move an account's row out of its user's sight, which would show that the vault exists.
+    given = {name: value for name, value in dict(outcome.given).items() if name in operation.arguments.model_fields}
+    vault_id, detail = outcome.vault_id, dict[str, Any]()
     # A memory store's operations name their vault by its id.
     if vault_id is None and isinstance(store := given.get("store"), str) and _STORE_ID.fullmatch(store):
         vault_id = store

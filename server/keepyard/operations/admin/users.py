@@ -62,12 +62,12 @@ class User(Result):
 @operation(Effect.MANAGE, "Add a user, with a personal vault. For server admins.")
 def add_user(context: Context, arguments: AddUser) -> User:
     require_server_admin(context)
-    user = new_user(context.services, arguments)
+    user = new_user(context.services, arguments, email_verified=context.caller.is_shell)
     store_user(context, user)
     return _described(context, user.name)
 
 
-def new_user(services: Services, wanted: AddUser) -> Account:
+def new_user(services: Services, wanted: AddUser, *, email_verified: bool) -> Account:
     name = checked_name(wanted.name, "user")
     return Account(
         id=new_id("usr"),
@@ -77,6 +77,7 @@ def new_user(services: Services, wanted: AddUser) -> Account:
         email=checked_email(wanted.email or name + NO_MAIL),
         password_hash=None if wanted.password is None else password_hash(wanted.password),
         is_admin=wanted.admin,
+        email_verified=email_verified and bool(wanted.email),
     )
 
 
@@ -113,7 +114,7 @@ def update_user(context: Context, arguments: UpdateUser) -> User:
         # A provider's sign-in finds an account by its address, so changing it could hand the account to someone else.
         if not context.caller.is_shell:
             raise Forbidden("Only the server's shell can change an email address.", "Ask the server's operator.")
-        values["email"] = checked_email(arguments.email)
+        values |= {"email": checked_email(arguments.email), "email_verified": True}
     if arguments.admin is not None:
         values["is_admin"] = arguments.admin
     if arguments.disabled is not None:

@@ -12,7 +12,7 @@ from keepyard.db import vaults
 from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Forbidden, Invalid
 from keepyard.index import listing
-from keepyard.operations.admin.authority import account_named, keeping_admins, new_owner
+from keepyard.operations.admin.authority import account_named, keeping_admins, leads, new_owner
 from keepyard.operations.admin.vault_creation import new_vault, owners_role, require_free
 from keepyard.operations.agents.template import agent_files
 from keepyard.operations.registry import Effect, operation
@@ -109,6 +109,9 @@ def rename_vault(context: Context, vault: Vault, arguments: RenameVault) -> Vaul
     owner, name = split_vault_name(arguments.to if "/" in arguments.to else f"{vault.record.owner}/{arguments.to}")
     if owner != vault.record.owner:
         raise Invalid("Renaming a vault does not change its owner.", "Transfer it instead.")
+    with context.database.read() as connection:
+        if not (leads(context, connection, owner) or owner == context.user.name):
+            raise Forbidden("Only a vault's owner, or an admin of its team, can rename it.", "Ask them.")
     return _move(context, vault, "rename_vault", owner, name)
 
 
