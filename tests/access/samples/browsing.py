@@ -6,4 +6,5 @@ SAMPLES = {
     "list_mentions": {"path": NOTE},
     "get_graph": {},
     "list_beliefs": {},
+    "create_demo_vault": {},
 }
