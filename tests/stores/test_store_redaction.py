@@ -1,8 +1,11 @@
 """Redaction erases for real, and disturbs nothing else."""
 
+from contextlib import closing
+
 import pytest
 
 from support.crashing import crash
+from support.meili import Meilisearch, feed
 from support.stores import MemoryStore
 
 SECRET = "correcthorsebatterystaple"
@@ -73,6 +76,23 @@ def test_a_path_leaves_git_with_its_last_version_but_a_folder_of_that_name_stays
         store("redact_memory_version", version=version["id"])
     assert "git" not in holders(store)
     assert store.files() == {"/other.md": "Unrelated.", "/reused/a": "Kept."} and len(store.history()) == 6
+
+
+def test_redaction_and_deletion_reach_meilisearch(yard):
+    meili = yard.cleanup.enter_context(closing(Meilisearch()))
+    meili.serve(yard)
+    store = MemoryStore(yard.human(), files={"/kept": "Otters."})
+    first = store("create_memory", path="/keys", content=SECRET)
+    feed(yard)
+    assert SECRET[:20] in meili.documents(yard)
+    store("delete_memory", memory=first["id"])
+    store("redact_memory_version", version=first["memory_version_id"])
+    assert SECRET[:20] not in meili.documents(yard)
+    feed(yard)
+    assert "otter" in meili.documents(yard).lower()
+    store("delete_memory_store")
+    feed(yard)
+    assert "otter" not in meili.documents(yard).lower()
 
 
 def purge(store, **target):
