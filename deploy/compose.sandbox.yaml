@@ -6,8 +6,6 @@
 # whole container, and adds no capability. Leave it out unless you need scripts.
 services:
   keepyard:
-    # Bubblewrap leaves a finished process for the container's first one to collect.
-    init: true
     security_opt:
       - seccomp=unconfined
       - apparmor=unconfined
