@@ -113,14 +113,14 @@ def followers(connection: sqlite3.Connection, wording: Wording, condition: Condi
 
 
 def _candidates(connection: sqlite3.Connection, wording: Wording, condition: Condition) -> list[int]:
-    """Ranking costs time for each match, so where a query has rare words, only notes with one of them are ranked."""
+    """Ranking costs time for each match, so only the notes with one of the query's rarer words are ranked."""
     stems, having = wording.stems, wording.statistics.files_with
     rare, reach = [], 0
     for term in sorted(wording.terms, key=lambda term: sum(having[each] for each in term.stems)):
-        if (reach := reach + sum(having[each] for each in term.stems)) <= _CHEAP:
+        if (reach := reach + sum(having[each] for each in term.stems)) <= _CHEAP or not rare:
             rare += list(term.stems)
     common = [each for each in stems if each not in rare]
-    if not rare or not common:
+    if not common:
         return _best(connection, stems, condition)
     files = _best(connection, rare, condition)
     if len(files) == POOL:

@@ -1,7 +1,7 @@
 """Runs a query over some vaults: an engine offers candidates, and one ranking orders them, whichever engine it was."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from keepyard.index.titles import Likeness
 from keepyard.index.vectors import Near
 from keepyard.index.wording import Wording, understand
 from keepyard.operations.finding.feeding import Feed, feed_of
-from keepyard.operations.finding.meaning import NEAREST, meaning_of
+from keepyard.operations.finding.meaning import NEAREST, RELATED, UNRELATED, meaning_of
 from keepyard.operations.finding.results import Engine
 from keepyard.operations.services import Context
 from keepyard.vault.handle import Vault
@@ -27,7 +27,7 @@ from keepyard.vault.handle import Vault
 _FEW_VAULTS = 8
 """Among more than this, a vault in which Meilisearch finds nothing is not opened."""
 _MOST_UNSEEN, _MOST_LISTED = 500, 2000
-_FUSION_K, _MEANING_WEIGHT = 2, 0.5
+_FUSION_K, _MEANING_WEIGHT, _COSINE_WEIGHT = 2, 0.5, 1.25
 """A small k and a lighter weight, since meaning alone ranks worse than keywords and would drag an even mix down."""
 _NAMED_BY_WORDS = 3
 """How many times its score a note gains when the query's keywords are its whole name."""
@@ -100,7 +100,7 @@ def find(
     nearest, findings.semantic = nearest[:NEAREST], bool(nears)
     leaders = []
     for vault, offered in zip(vaults, offers, strict=True):
-        also = [near.path for near, home in nearest if home is vault]
+        also = [near.path for near, home in nearest if home is vault and near.cosine >= RELATED]
         condition = conditions[vault.record.id]
         share = vault.index.ask(search.share, wording, condition, offered, also, folder if facets else None)
         leaders += [Found(vault, match) for match in share.leaders]
@@ -169,8 +169,7 @@ def _ordered(leaders: list[Found], nearest: list[tuple[Near, Vault]] | None) -> 
             leaders[at] = each.scored(each.match.score + top * _NAMED_BY_WORDS * named.closeness)
     ranked = _best_first(leaders)
     if nearest is not None:
-        places = {(vault.record.full_name, near.path): (place, near) for place, (near, vault) in enumerate(nearest, 1)}
-        ranked = _best_first([_fused(each, place, places.get(each.key)) for place, each in enumerate(ranked, 1)])
+        ranked = _best_first(list(_fused(ranked, nearest)))
     top = (ranked[0].match.score if ranked else 0) or 1
     return _best_first(
         [
@@ -182,12 +181,18 @@ def _ordered(leaders: list[Found], nearest: list[tuple[Near, Vault]] | None) -> 
     )
 
 
-def _fused(found: Found, place: int, by_meaning: tuple[int, Near] | None) -> Found:
-    score = 1 / (_FUSION_K + place) if found.match.score else 0
-    if by_meaning is None:
-        return found.scored(score)
-    match = found.match if score else found.match._replace(passage=by_meaning[1].passage)
-    return Found(found.vault, match).scored(score + _MEANING_WEIGHT / (_FUSION_K + by_meaning[0]))
+def _fused(ranked: list[Found], nearest: list[tuple[Near, Vault]]) -> Iterator[Found]:
+    """Weighted rank fusion, plus each ranking's margins, since places alone cannot tell a rout from a near tie."""
+    places = {(vault.record.full_name, near.path): (place, near) for place, (near, vault) in enumerate(nearest, 1)}
+    floor = nearest[-1][0].cosine if len(nearest) == NEAREST else UNRELATED
+    for place, found in enumerate(ranked, 1):
+        match = found.match
+        score = 1 / (_FUSION_K + place) + match.score / ranked[0].match.score if match.score else 0
+        if found.key in places:
+            by_meaning, near = places[found.key]
+            score += _MEANING_WEIGHT / (_FUSION_K + by_meaning) + _COSINE_WEIGHT * (near.cosine - floor)
+            match = match if match.score else match._replace(passage=near.passage)
+        yield Found(found.vault, match).scored(score)
 
 
 def _followers(findings: Findings, vaults: list[Vault], conditions: dict[str, Condition], limit: int) -> list[Found]:

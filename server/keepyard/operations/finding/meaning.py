@@ -24,8 +24,8 @@ from keepyard.operations.services import Services
 from keepyard.vault.store import Store
 
 NEAREST = 20
-_UNRELATED = 0.25
-"""Below this cosine, two texts have no more in common than any two."""
+UNRELATED, RELATED = 0.1, 0.25
+"""Cosines. Above the first, meaning helps a note that has a keyword. Above the second, it is a match by itself."""
 _FILTERED_DEPTH, _KEPT_BYTES = 2000, 128 << 20
 _TURN_SECONDS, _RETRY_SECONDS = 15, 60
 
@@ -69,7 +69,7 @@ class Meaning:
                     model = self.model(download=False)
                     query = model(_distinctive(wording)) if query is None else query
                     ranked = self._matrix(store.id, mark[1], model.size).nearest(query)
-                    related = takewhile(lambda near: near.cosine >= _UNRELATED, ranked)
+                    related = takewhile(lambda near: near.cosine >= UNRELATED, ranked)
                     nears = list(islice(related, _FILTERED_DEPTH if condition.sql else 2 * NEAREST))
                     found[store.id] = store.index.ask(_current, nears, condition)[:NEAREST]
         return found
@@ -157,7 +157,7 @@ def _distinctive(wording: Wording) -> str:
 
     def is_everywhere(piece: str) -> bool:
         stems = [stem(word) for word in words(piece) if word not in STOP_WORDS]
-        return bool(stems) and all(counts.uses_of[each] > counts.passages / 3 > 10 for each in stems)
+        return bool(stems) and all(counts.uses_of[each] > counts.passages / 2 > 10 for each in stems)
 
     kept = [piece for piece in text.split() if not is_everywhere(piece)]
     return " ".join(kept) if set(words(" ".join(kept))) - STOP_WORDS else text
