@@ -25,6 +25,15 @@ def test_hot_memory_follows_the_topic_and_the_rest_can_be_recalled(agent):
     assert paths(agent("get_context")) == ["memory/indentation.md", "memory/coffee.md", "Travel.md", "Linter.md"]
 
 
+def test_a_short_note_is_recalled_word_for_word_and_a_long_one_from_its_best_passage(agent):
+    short = f"Otter link:\n\n    https://example.org/{'x' * 700}\n\n## Also\n\nMore."
+    agent.put("short.md", short)
+    agent.put("long.md", "Reeds sway.\n\n" * 400 + "## Birds\n\nA heron came.")
+    (whole,), (part,) = (agent.items("recall_memory", query=word) for word in ("otter", "heron"))
+    assert whole["text"] == short and "partial" not in whole
+    assert (part["text"], part["heading"], part["partial"]) == ("## Birds\n\nA heron came.", "Birds", True)
+
+
 def test_a_budget_is_filled_greedily_and_never_passed(yard):
     files = {f"{number}.md": f"otter {'河' * 40} {'reed ' * 40 * number}" for number in range(12)}
     agent, sizes = yard.imported(files), []

@@ -22,6 +22,7 @@ _SHOWN_WORD = re.compile(r"[^\s\0-/:-@\[-`{-\x7f\u2010-\u2027]+")
 class Passage(NamedTuple):
     heading: str
     text: str
+    """As it was written, with its spaces, so that passages in a row join up again."""
 
 
 def passages_of(note: Note) -> list[Passage]:
@@ -41,7 +42,7 @@ def cut(heading: str, text: str) -> Iterator[Passage]:
     while start < len(text):
         limit = start + _LONGEST
         end = text.find("\n", start + _ENOUGH, limit) + 1 or (limit if limit >= len(text) else _break(text, start))
-        if piece := text[start:end].strip():
+        if not (piece := text[start:end]).isspace():
             yield Passage(heading, piece)
         start = end
 
@@ -60,7 +61,7 @@ def plain(text: str) -> str:
 def excerpt(passage: Passage, wanted: Callable[[str], bool], size: int) -> tuple[str, list[tuple[int, int]]]:
     """At most `size` characters around the words whose stems are wanted, and where in them those words are."""
     heading, text = plain(passage.heading), plain(passage.text)
-    if passage.text.startswith("#"):
+    if passage.text.lstrip().startswith("#"):
         text = text.removeprefix(heading).lstrip() or text
     marks = _marks(text, wanted)
     if not marks and ("](" in passage.text or "<" in passage.text or "|" in passage.text):

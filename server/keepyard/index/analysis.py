@@ -127,7 +127,7 @@ def _parts(read: parts.Reader, source: parts.Blob) -> list[Passage]:
     with suppress(KeepyardError):
         for part in read(source):
             heading, text = (each.encode(errors="replace").decode() for each in part)
-            passages += cut(heading, text[:room])
+            passages += cut(heading, f"{text[:room]}\n")
             if (room := room - len(text)) <= 0:
                 break
     return passages

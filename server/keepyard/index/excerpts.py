@@ -90,6 +90,6 @@ def whole_text(connection: sqlite3.Connection, path: str) -> tuple[str, str | No
         sql = "SELECT heading, text FROM passages WHERE id >= ? AND id < ? ORDER BY id"
         parts = groupby(connection.execute(sql, (file << PASSAGE_BITS, (file + 1) << PASSAGE_BITS)), itemgetter(0))
         return title, "\n\n".join(
-            f"## {name}\n\n" * bool(name) + "\n".join(map(itemgetter(1), rows)) for name, rows in parts
+            f"## {name}\n\n" * bool(name) + "".join(map(itemgetter(1), rows)).strip() for name, rows in parts
         )
     return None

@@ -72,7 +72,8 @@ def find(
     context: Context, accesses: Sequence[Access], text: str, *, limit: int, folder: str = "", facets: bool = False
 ) -> Findings:
     """Search these vaults, which reflect every acknowledged write whatever state Meilisearch is in."""
-    if len(accesses) > _FEW_VAULTS:
+    if len(accesses) > 1:
+        # An empty vault need not be opened, and one whose folder is lost must not spoil the search of the others.
         accesses = [each for each in accesses if head_at(context.services.stores.root(each.record.id))]
     query = parse_query(
         text, lambda key: any(context.open(each).index.ask(vocabulary.has_property, key) for each in accesses)
@@ -80,26 +81,17 @@ def find(
     if not (query.text or query.filters):
         return Findings(understand(query, []))
     conditions = {each.record.id: _condition(context, each, query, folder) for each in accesses}
-    feed, meaning = feed_of(context.services), meaning_of(context.services)
-    answer = _ask_meili(context, feed, accesses, query, conditions) if feed and query.keywords and accesses else None
-    findings_engine: Engine = "meilisearch" if answer and answer.cursors else "embedded"
-    if feed and answer and len(accesses) > _FEW_VAULTS and not meaning:
-        accesses = [
-            each
-            for each in accesses
-            if (vault_id := each.record.id) in answer.matching
-            or not feed.is_level(vault_id, answer.cursors.get(vault_id))
-        ]
-    vaults = [context.open(each) for each in accesses]
-    offers = [_offered(feed, answer, vault) if feed and answer else None for vault in vaults]
+    meaning = meaning_of(context.services)
+    engine, offers = _offers(context, accesses, query, conditions, may_skip=meaning is None)
+    vaults = [vault for vault, _ in offers]
     wording = understand(query, [vault.index for vault in vaults])
-    findings = Findings(wording, findings_engine if any(offers) or not vaults else "embedded")
+    findings = Findings(wording, engine)
     scopes = [(vault.store, conditions[vault.record.id]) for vault in vaults]
     nears = meaning.nearest(wording, scopes) if meaning and query.keywords else {}
     nearest = sorted(((near, vault) for vault in vaults for near in nears.get(vault.record.id, ())), key=_by_cosine)
     nearest, findings.semantic = nearest[:NEAREST], bool(nears)
     leaders = []
-    for vault, offered in zip(vaults, offers, strict=True):
+    for vault, offered in offers:
         also = [near.path for near, home in nearest if home is vault and near.cosine >= RELATED]
         condition = conditions[vault.record.id]
         share = vault.index.ask(search.share, wording, condition, offered, also, folder if facets else None)
@@ -126,6 +118,25 @@ def record_of(context: Context, access: Access, paths: Sequence[str] | None = No
 def _condition(context: Context, access: Access, query: Query, folder: str) -> Condition:
     record = record_of(context, access) if filters.needs_record(query.filters) else None
     return filters.condition_of(query.filters, folder, record)
+
+
+def _offers(
+    context: Context, accesses: Sequence[Access], query: Query, conditions: dict[str, Condition], *, may_skip: bool
+) -> tuple[Engine, list[tuple[Vault, Offered | None]]]:
+    """The engine that answers, and each vault to be searched with Meilisearch's candidates in it, if it has any say."""
+    feed = feed_of(context.services)
+    answer = _ask_meili(context, feed, accesses, query, conditions) if feed and query.keywords and accesses else None
+    if feed is None or answer is None:
+        return "embedded", [(context.open(access), None) for access in accesses]
+    may_skip = may_skip and len(accesses) > _FEW_VAULTS
+    offers = []
+    for access in accesses:
+        vault_id = access.record.id
+        if not may_skip or vault_id in answer.matching or not feed.is_level(vault_id, answer.cursors.get(vault_id)):
+            vault = context.open(access)
+            offers.append((vault, _offered(feed, answer, vault)))
+    took_part = len(offers) < len(accesses) or any(offered for _, offered in offers)
+    return "meilisearch" if took_part else "embedded", offers
 
 
 def _ask_meili(

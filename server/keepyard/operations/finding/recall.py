@@ -215,7 +215,7 @@ def _memory(found: Found, shown: Shown, written: Written | None) -> Memory:
         path=found.match.path,
         title=shown.title,
         heading=None if shown.whole else plain(shown.passages[0].heading) or None,
-        text="\n".join(passage.text for passage in shown.passages),
+        text="".join(passage.text for passage in shown.passages).strip(),
         partial=None if shown.whole else True,
         author=Author(kind="agent" if is_agent else "human", user=written.user if written else None),
         updated=written.day if written else None,
