@@ -115,7 +115,8 @@ def followers(connection: sqlite3.Connection, wording: Wording, condition: Condi
 def _candidates(connection: sqlite3.Connection, wording: Wording, condition: Condition) -> list[int]:
     """Ranking costs time for each match, so only the notes with one of the query's rarer words are ranked."""
     stems, having = wording.stems, wording.statistics.files_with
-    rare, reach = [], 0
+    rare: list[str] = []
+    reach = 0
     for term in sorted(wording.terms, key=lambda term: sum(having[each] for each in term.stems)):
         if (reach := reach + sum(having[each] for each in term.stems)) <= _CHEAP or not rare:
             rare += list(term.stems)
