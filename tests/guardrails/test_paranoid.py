@@ -8,6 +8,7 @@ from keepyard.db.schema import metadata
 from keepyard.errors import Forbidden
 from keepyard.operations.registry import Effect, catalogue
 from support.programs import git
+from support.stores import token_id
 from support.walk import NOTE, SECRET, VAULT, Scene
 from support.yard import Client
 
@@ -35,6 +36,11 @@ def test_in_paranoid_mode_no_operation_of_an_agent_acts_unasked(yard):
         yard.shell("set_user_settings", user="alice", settings={"paranoid": False})
         scene.agent = in_vault if operation.role else anywhere
         arguments = samples[name](scene) if callable(samples[name]) else samples[name]
+        if operation.toolset == "stores":
+            mounts = [
+                {"store": mount["store"]} for mount in scene.owner("list_mounts", id=token_id(scene.owner))["mounts"]
+            ]
+            scene.owner("set_mounts", id=token_id(anywhere), mounts=mounts, confine=False)
         yard.shell("set_user_settings", user="alice", settings={"paranoid": True})
         # What is neither a tool nor an operation on a vault belongs to the memory-store API.
         agent = Client(yard, scene.agent.secret, "rest" if operation.toolset or operation.role else "stores")

@@ -4,7 +4,6 @@ from keepyard.access.caller import one_line
 from keepyard.db import approvals, tokens
 from keepyard.db.approvals import Standing
 from keepyard.db.engine import Connection
-from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, NotFound
 from keepyard.operations.guardrails.effects import EFFECTS
 from keepyard.operations.guardrails.policy import APPROVALS, Policy, asking
@@ -62,7 +61,7 @@ def set_token_policy(context: Context, arguments: SetTokenPolicy) -> TokenPolicy
     return _policy(token_id, arguments.policy)
 
 
-@operation(Effect.READ, "List what is approved or denied for a while in a vault.", role=Role.WRITER, human_only=True)
+@operation(Effect.READ, "List what is approved or denied for a while in a vault.", human_only=True)
 def list_standing_decisions(context: Context, vault: Vault, arguments: InVault) -> Page[StandingDecision]:
     with context.database.read() as connection:
         found = approvals.standing(connection, vault.record.id, context.now())
