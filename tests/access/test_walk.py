@@ -59,6 +59,8 @@ class Caller:
             return 403
         if operation.role and self.role is None:
             return 404
+        if operation.role is Role.WRITER and self.read_only:
+            return 403
         return 403 if operation.role and self.role < operation.role else None
 
     @property
