@@ -36,6 +36,8 @@ services:
         required: false
     environment:
       KEEPYARD_PUBLIC_URL: ${KEEPYARD_PUBLIC_URL:-http://localhost:8420}
+      # The range from which Docker numbers its networks.
+      KEEPYARD_TRUSTED_PROXIES: ${KEEPYARD_TRUSTED_PROXIES:-172.16.0.0/12}
       KEEPYARD_DATABASE_URL: postgresql://keepyard@postgres/keepyard
       KEEPYARD_DATABASE_PASSWORD_FILE: /secrets/postgres-password
       KEEPYARD_MEILI_URL: http://meilisearch:7700

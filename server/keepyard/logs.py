@@ -59,7 +59,7 @@ def log_failure(event: str, error: BaseException, **fields: Any) -> None:
     """Log where `error` arose. A foreign exception's message is left out, because it may quote a note."""
     frames = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)]
     cause = str(error) if isinstance(error, KeepyardError) else getattr(error, "strerror", None)
-    log.error(event, error=type(error).__name__, cause=cause, stack=frames, **fields)
+    log.error(event, error=type(error).__name__, cause=cause, frames=frames, **fields)
 
 
 def for_caller(error: Exception, request_id: str) -> KeepyardError:

@@ -26,3 +26,18 @@ def test_the_count_follows_outside_edits_and_survives_a_lost_commit(yard):
     assert agent.refused("capture", text="milk")["used"] == 2200
     store.set_mark("size", f"{'1' * 40} {5:020}")
     assert agent("vault_usage")["bytes"] == 2200
+
+
+def test_only_the_operator_sets_a_quota_and_a_push_cannot_pass_it(yard):
+    alice, server, clone = yard.human(), yard.serve(), yard.folder / "clone"
+    assert alice.refused("set_vault_settings", settings={"quota": "0"})["code"] == 403
+    yard.shell("set_vault_settings", vault="alice/personal", settings={"quota": "2KiB"})
+    assert alice("vault_usage")["quota"] == 2048
+    git(yard.folder, "clone", f"{server.url.replace('//', f'//alice:{alice.secret}@')}/git/alice/personal.git", clone)
+    (clone / "big.md").write_text("x" * 3000)
+    git(clone, "add", ".")
+    git(clone, "commit", "-m", "big")
+    for branch in ("main", "side"):
+        assert "2 KiB quota" in git(clone, "push", "origin", f"HEAD:refs/heads/{branch}", check=False)
+    yard.shell("set_vault_settings", vault="alice/personal", settings={"quota": "0"})
+    git(clone, "push", "origin", "main")

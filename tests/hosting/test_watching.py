@@ -6,6 +6,7 @@ import socket
 import threading
 from types import SimpleNamespace
 
+from keepyard import logs
 from keepyard.operations.hosting.doctor import examine
 from keepyard.worker import runner
 from keepyard.worker.job import Job
@@ -131,3 +132,13 @@ def test_a_job_runs_on_one_replica_and_another_takes_over(yard, monkeypatch):
         assert len(set(rounds)) == 1
         first.__exit__(None, None, None)
         eventually(lambda: len(set(rounds)) == 2)
+
+
+def test_a_failure_can_be_logged_to_a_terminal(capsys, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("sys.stderr.isatty", lambda: True)
+        logs.configure("info")
+    logs.log_failure("it broke", ValueError("quokka"))
+    logs.configure("warning")
+    logged = capsys.readouterr().err
+    assert "it broke" in logged and "quokka" not in logged and not logged.startswith("{")

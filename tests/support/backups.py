@@ -4,12 +4,14 @@ import io
 
 from keepyard.db import transfer
 from keepyard.db.schema import metadata
+from keepyard.operations.admin.trail import Trail
 from keepyard.operations.hosting.backup import back_up
 from keepyard.operations.hosting.restore import restore
 from support.yard import Yard
 
 
 def archive_of(yard):
+    yard.services.part(Trail).flush()
     out = io.BytesIO()
     assert not back_up(yard.shell.context, out).left_out
     return out.getvalue()

@@ -21,6 +21,7 @@ from keepyard.operations.hosting import restore as restoring
 from keepyard.operations.hosting.doctor import even_if_exposed, examine
 from keepyard.operations.hosting.space import vault_usage
 from keepyard.operations.services import Context, Services
+from keepyard.settings import Settings
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _STREAM = Path("-")
@@ -28,9 +29,9 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
 @contextmanager
-def rescuing_shell() -> Iterator[Context]:
+def rescuing_shell(settings: Settings) -> Iterator[Context]:
     """The shell's context for copying records out, which works even on a database that is refused as exposed."""
-    settings = even_if_exposed(root.settings())
+    settings = even_if_exposed(settings)
     if (file := Database.file_of(settings)) and not file.exists():
         # A copy of nothing would look like a good backup.
         raise NotFound(f"There is nothing to copy: {file} does not exist.", "Name the server's folder with --data.")
@@ -66,7 +67,7 @@ def backup(file: Path) -> None:
     """
     if file == _STREAM and sys.stdout.isatty():
         raise Invalid("The archive would go to the terminal.", "Redirect it. With `docker compose exec`, add -T.")
-    with rescuing_shell() as context:
+    with rescuing_shell(root.settings()) as context:
         if file == _STREAM:
             taken = backing_up.back_up(context, sys.stdout.buffer)
             sys.stdout.buffer.flush()

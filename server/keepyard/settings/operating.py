@@ -10,6 +10,8 @@ class OperatingSettings(Section):
     """Postgres's password, if it is kept apart from `database_url`. It needs no escaping."""
     first_admin_path: Location | None = None
     """A file to which the first start writes the admin's password and token, so that they stay out of the log."""
+    trusted_proxies: Words = ("127.0.0.1", "::1")
+    """Addresses or networks of proxies whose `X-Forwarded-For` is believed, when auditing a caller's address."""
     metrics_token: SecretStr | None = None
     """Turns `/metrics` on, for callers that send this as a bearer token."""
     metrics_public: bool = False

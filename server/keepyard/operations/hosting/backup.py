@@ -33,8 +33,8 @@ from keepyard.vault import landing
 from keepyard.vault.lock import VaultBusy
 from keepyard.vault.store import Store
 
-PASSING = ("cache", "locks", "tmp", "backups", "lost+found")
-"""Folders in the data folder that hold nothing which a restored server needs."""
+PASSING = ("cache", "locks", "tmp", "backups", "folders", "lost+found")
+"""Folders in the data folder that hold nothing which a restored server needs. `folders` is stdio mode's."""
 LAST_BACKUP = "backup.mark"
 
 _PASSING_STATE = ("journal", "draft", "index", "tmp")
@@ -57,7 +57,11 @@ def back_up(context: Context, out: IO[bytes]) -> Taken:
     with services.database.write() as connection:
         context.audit(connection, "backup")
         records = vaults.every(connection)
-    uncommitted = {record.id: _settle(services, record) for record in records}
+    uncommitted: dict[str, list[str]] = {}
+    for record in records:
+        # A vault may be deleted at any time, and one that git cannot read is reported when it is packed.
+        with suppress(FileNotFoundError, GitFailed):
+            uncommitted[record.id] = _settle(services, record)
     with archive.writing(out) as writer:
         with _one_moment(services) as (connection, held):
             manifest: dict[str, Any] = {"version": __version__, "created": context.now().isoformat()}
@@ -75,6 +79,10 @@ def back_up(context: Context, out: IO[bytes]) -> Taken:
             except GitFailed as error:
                 if known := expected(error):
                     raise known from error
+                with services.database.read() as connection:
+                    if vaults.with_id(connection, record.id) is None:
+                        remedy = "Run it again."
+                        raise Unavailable(f"{record.full_name} was deleted during the backup.", remedy) from None
                 taken.left_out[record.full_name] = str(error).partition("\n")[0]
         skipped = {path.resolve() for path in _not_lasting(services)}
         _add_folder(writer, scratch, "data", services.settings.data.resolve(), skipped.__contains__)
@@ -108,11 +116,8 @@ def _settle(services: Services, record: VaultRecord) -> list[str]:
     if store is None:
         return []
     repository = store.repository
-    try:
-        differing = survey(repository, repository.head(), store.state)
-        ignored = setup.working_files(repository.root)[1]
-    except GitFailed:
-        return []
+    differing = survey(repository, repository.head(), store.state)
+    ignored = setup.working_files(repository.root)[1]
     with landing.locked(store):
         landing.commit_outside_edits(store, differing)
         head = repository.head()
@@ -131,8 +136,8 @@ def _one_moment(services: Services) -> Iterator[tuple[Connection, list[tuple[Vau
         with ExitStack() as snapshot:
             try:
                 moment = _pause(services, snapshot)
-            except VaultBusy:
-                # A long write in one vault must not hold up the others, so all were let go.
+            except (VaultBusy, FileNotFoundError):
+                # One vault is in a long write or has just been deleted. It must not hold up the others.
                 time.sleep(_PATIENCE)
                 continue
             if moment:

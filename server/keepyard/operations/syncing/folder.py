@@ -30,20 +30,26 @@ from keepyard.vault.lock import VaultBusy
 from keepyard.vault.store import Store
 
 
+def private_settings(settings: Settings, given: Path) -> Settings:
+    """The settings of that folder's own installation, whether or not it has been opened yet."""
+    home = settings.data / "folders" / hashlib.sha256(os.fsencode(given.expanduser().resolve())).hexdigest()[:24]
+    # A server's settings may be in this environment too, and nothing of a private folder belongs in its services.
+    private = {"data": home, "database_url": None, "cache": None, "meili_url": None, "meili_key": None}
+    return settings.model_copy(update=private)
+
+
 @contextmanager
 def opened_folder(settings: Settings, given: Path, toolsets: list[str]) -> Iterator[Context]:
     """The context of an agent whose default vault is that folder. Any number of processes may open one folder."""
-    root = given.expanduser().resolve()
-    home = settings.data / "folders" / hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
+    root, private = given.expanduser().resolve(), private_settings(settings, given)
+    home = private.data
     if not root.is_dir():
         raise Invalid(f"{given} is not a folder.", "Give the folder that holds your notes, or create it first.")
     if home.resolve().is_relative_to(root):
         raise Invalid(f"{given} holds Keepyard's own data folder.", "Serve a folder inside it, or set KEEPYARD_DATA.")
     if not os.access(root, os.W_OK):
         raise Invalid(f"{given} cannot be written to.", "Change its mode, or serve a copy.")
-    # A server's settings may be in this environment too, and nothing of a private folder belongs in its services.
-    private = {"data": home, "database_url": None, "cache": None, "meili_url": None, "meili_key": None}
-    with closing(Services(settings.model_copy(update=private))) as services:
+    with closing(Services(private)) as services:
         with file_lock(home / "start.flock"):
             record = _record(services, root)
             caller = _agent(services, record)

@@ -1,0 +1,214 @@
+"""What agents noticed. Triggers keep the table append-only, and none of its columns holds a judgment."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Index,
+    Select,
+    String,
+    Table,
+    Text,
+    func,
+    insert,
+    select,
+    tuple_,
+)
+
+from keepyard.db.engine import Database
+from keepyard.db.schema import metadata
+
+Bytewise = Text().with_variant(Text(collation="C"), "postgresql")
+"""Text that sorts the same on both databases, whatever the locale."""
+SHARED = ""
+"""The `private_to` of a row that all the vault's readers see."""
+
+_KEY_LENGTH = 100
+_BATCH = 2000
+
+
+def author_columns() -> list[Column[str]]:
+    return [
+        Column("agent", Text, nullable=False),
+        Column("actor", String(8), nullable=False),
+        Column("user_id", String(32), nullable=False),
+        Column("user_name", String(64), nullable=False),
+        Column("token_id", String(32)),
+        Column("token_label", Text),
+        Column("private_to", String(32), nullable=False),
+    ]
+
+
+# No foreign keys: nothing stored may make a recording fail, and a row outlives what it speaks of.
+observations = Table(
+    "observations",
+    metadata,
+    Column("id", Bytewise, primary_key=True),
+    Column("vault_id", String(32), primary_key=True),
+    Column("recorded_at", Bytewise, nullable=False),
+    Column("class_name", Text, nullable=False),
+    Column("class_key", Bytewise, nullable=False),
+    Column("observation", Text, nullable=False),
+    Column("scope_kind", String(8), nullable=False),
+    Column("scope_ref", Text, nullable=False),
+    Column("scope_key", Bytewise, nullable=False),
+    Column("subject", Text, nullable=False),
+    *author_columns(),
+    # Counts span the whole match, so they must be answerable from an index alone.
+    Index("ix_observations_time", "vault_id", "recorded_at", "id", "private_to", "class_key", "scope_key"),
+    Index("ix_observations_class", "vault_id", "class_key", "recorded_at", "id", "private_to"),
+    Index("ix_observations_scope", "vault_id", "scope_key", "class_key", "recorded_at", "id", "private_to"),
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Authored:
+    agent: str
+    """What the client calls itself. The rest is authenticated."""
+    actor: str
+    user_id: str
+    user_name: str
+    token_id: str | None
+    token_label: str | None
+    private_to: str
+
+    def values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observation(Authored):
+    id: str
+    vault_id: str
+    recorded_at: str
+    """UTC with milliseconds, in one fixed width, so that it sorts as text."""
+    class_name: str
+    observation: str
+    scope_kind: str
+    scope_ref: str
+    subject: str
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """Some of the observations that one viewer may see in one vault. An empty field is no filter."""
+
+    vault_id: str
+    viewer: str
+    """A user's id, or `SHARED` for someone who sees no private rows."""
+    class_name: str = ""
+    scope_kind: str = ""
+    scope_ref: str = ""
+    since: str = ""
+    before: str = ""
+    before_id: str = ""
+    ids: Sequence[str] = ()
+    also: ColumnElement[bool] | None = None
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        c = observations.c
+        own = [self.viewer] if self.viewer else []
+        audiences = {"": [SHARED, *own], "project": [SHARED], "user": own}[self.scope_kind]
+        # Given ids, the primary key is the way in. SQLite would go through the whole vault if it could.
+        vault = c.vault_id.concat("") if self.ids else c.vault_id
+        found = [vault == self.vault_id, c.private_to.in_(audiences)]
+        if self.class_name:
+            found.append(c.class_key == key_of(self.class_name))
+        if self.scope_ref:
+            found.append(c.scope_key == key_of(self.scope_ref))
+        if self.since:
+            found.append(c.recorded_at >= self.since)
+        if self.before_id:
+            found.append(tuple_(c.recorded_at, c.id) < (self.before, self.before_id))
+        elif self.before:
+            found.append(c.recorded_at < self.before)
+        if self.ids:
+            found.append(c.id.in_(self.ids))
+        return found if self.also is None else [*found, self.also]
+
+
+_COLUMNS = [observations.c[name] for name in Observation.__dataclass_fields__]
+_ADD = insert(observations)
+
+
+def key_of(text: str) -> str:
+    """A stand-in that is short enough to index. Postgres refuses a long index entry, and no value may be refused."""
+    return text if len(text) <= _KEY_LENGTH else text[:_KEY_LENGTH] + hashlib.sha256(text.encode()).hexdigest()
+
+
+def add(connection: Connection, rows: Sequence[Observation]) -> None:
+    keyed = [row.values() | {"class_key": key_of(row.class_name), "scope_key": key_of(row.scope_ref)} for row in rows]
+    if keyed:
+        connection.execute(_ADD, keyed)
+
+
+def present(connection: Connection, vault_id: str, ids: Sequence[str]) -> set[str]:
+    """Which of these ids the vault has, whoever may see them."""
+    query = select(observations.c.id, observations.c.vault_id).where(observations.c.id.in_(ids))
+    return {identifier for identifier, vault in connection.execute(query) if vault == vault_id}
+
+
+def newest(connection: Connection, match: Match, limit: int) -> list[Observation]:
+    order = observations.c.recorded_at.desc(), observations.c.id.desc()
+    rows = connection.execute(select(*_COLUMNS).where(*match.conditions()).order_by(*order).limit(limit))
+    return [Observation(**row) for row in rows.mappings()]
+
+
+def class_counts(connection: Connection, match: Match) -> dict[str, int]:
+    """Most first, then by name."""
+    key = observations.c.class_key
+    query = select(key, func.count()).where(*match.conditions()).group_by(key)
+    if connection.dialect.name == "sqlite" and (match.since or match.before) and not (match.class_name or match.ids):
+        # Told the classes, SQLite seeks the range of time within each, instead of scanning or sorting everything.
+        query = query.where(key.in_(_class_keys(match.vault_id)))
+    counted = connection.execute(query).all()
+    named = [(_class_named(connection, match, class_key), count) for class_key, count in counted]
+    return dict(sorted(named, key=lambda entry: (-entry[1], entry[0])))
+
+
+def daily_counts(connection: Connection, match: Match) -> list[tuple[str, str, int]]:
+    """Each UTC day that has observations, with a class and its count, oldest first."""
+    day, key = func.substr(observations.c.recorded_at, 1, 10).label("day"), observations.c.class_key
+    counted = connection.execute(select(day, key, func.count()).where(*match.conditions()).group_by(day, key)).all()
+    names = {class_key: _class_named(connection, match, class_key) for class_key in {row[1] for row in counted}}
+    return sorted((date, names[class_key], count) for date, class_key, count in counted)
+
+
+def _class_keys(vault_id: str) -> Select[Any]:
+    """Found by hopping through the index, at one step for each class."""
+    other = observations.alias().c
+    lowest = select(func.min(other.class_key).label("key")).where(other.vault_id == vault_id)
+    keys = lowest.cte(recursive=True)
+    following = select(lowest.where(other.class_key > keys.c.key).scalar_subquery()).where(keys.c.key.is_not(None))
+    return select(keys.union_all(following).c.key)
+
+
+def _class_named(connection: Connection, match: Match, key: str) -> str:
+    if len(key) <= _KEY_LENGTH:
+        return key
+    c = observations.c
+    query = select(c.class_name).where(c.vault_id == match.vault_id, c.class_key == key)
+    name: str = connection.execute(query.order_by(c.recorded_at).limit(1)).scalar_one()
+    return name
+
+
+def every(connection: Connection, vault_id: str, viewer: str | None) -> Iterator[Observation]:
+    """Oldest first, a batch in memory at a time. A viewer of None sees everyone's private rows."""
+    c, position = observations.c, ("", "")
+    visible = [c.vault_id == vault_id] if viewer is None else Match(vault_id, viewer).conditions()
+    query = select(*_COLUMNS).where(*visible).order_by(c.recorded_at, c.id).limit(_BATCH)
+    while rows := connection.execute(query.where(tuple_(c.recorded_at, c.id) > position)).mappings().all():
+        yield from (Observation(**row) for row in rows)
+        position = rows[-1]["recorded_at"], rows[-1]["id"]
+
+
+def analyse(database: Database) -> None:
+    """After a bulk load, Postgres counts from its indexes alone only once it has visited the new rows."""
+    if not database.file:
+        with database.read() as connection:
+            connection.exec_driver_sql("VACUUM (ANALYZE) observations")

@@ -1,0 +1,1 @@
+"""The docket: append-only observations, and decisions about them."""

@@ -1,0 +1,73 @@
+"""Recording is never gated.
+
+Its effect, `OBSERVE`, takes it past every interceptor and the rate limit. It makes no ChangeSet, so no rule of the
+write gate sees it, and it takes no vault's lock. It reads nothing, so nothing stored can change its outcome.
+"""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from keepyard.db import observations
+from keepyard.db.observations import SHARED, Observation
+from keepyard.formats.text import timestamp
+from keepyard.operations.docket.wording import Filled, Lowered, Trimmed, authorship, new_uuid
+from keepyard.operations.registry import Effect, operation
+from keepyard.operations.services import Context
+from keepyard.operations.shapes import InVault, Result
+from keepyard.vault.handle import Vault
+
+AS_WRITTEN = ConfigDict(alias_generator=lambda name: name.removesuffix("_"))
+"""Field-docket's contract fixes these fields' names, which are not camelCase."""
+
+ScopeKind = Literal["project", "user"]
+
+
+class RecordObservation(InVault):
+    model_config = AS_WRITTEN
+
+    observation: Annotated[Trimmed, Filled]
+    class_: Annotated[Lowered, Filled] = Field(description="Any category. Reuse one that fits.")
+    scope_kind: Annotated[ScopeKind, BeforeValidator(lambda kind: "project" if kind in (None, "") else kind)] = Field(
+        "project", description="user: only you see it."
+    )
+    scope_ref: Lowered = Field("", description="owner/repo. Required for project.")
+    subject: Trimmed = Field("", description="A path, URL or id.")
+
+    @model_validator(mode="after")
+    def _names_its_project(self) -> Self:
+        if self.scope_kind == "project" and not self.scope_ref:
+            raise ValueError('"scope_ref" is required when scope_kind is project; give it as owner/repo')
+        return self
+
+
+class Recorded(Result):
+    model_config = AS_WRITTEN
+
+    id: str
+    recorded_at: str
+
+
+@operation(
+    Effect.OBSERVE,
+    "Append one thing that you noticed, in a sentence, to the vault's permanent docket. Repeats are evidence, so do "
+    "not look first. Use your own words, and no secrets.",
+    "core",
+)
+def record_observation(context: Context, vault: Vault, arguments: RecordObservation) -> Recorded:
+    now, user = context.now(), context.user
+    row = Observation(
+        id=new_uuid(now),
+        vault_id=vault.record.id,
+        recorded_at=timestamp(now),
+        class_name=arguments.class_,
+        observation=arguments.observation,
+        scope_kind=arguments.scope_kind,
+        scope_ref=arguments.scope_ref,
+        subject=arguments.subject,
+        private_to=user.id if arguments.scope_kind == "user" else SHARED,
+        **authorship(context.caller),
+    )
+    with context.database.write() as connection:
+        observations.add(connection, [row])
+    return Recorded(id=row.id, recorded_at=row.recorded_at)
