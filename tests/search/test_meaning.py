@@ -6,6 +6,7 @@ from keepyard import logs
 from keepyard.errors import Unavailable
 from keepyard.index.embedding import Model
 from keepyard.operations.finding.meaning import meaning_of
+from keepyard.operations.hosting.checkup import CHECKS
 from keepyard.settings import Settings
 from support.meili import feed
 from support.programs import missing
@@ -73,3 +74,5 @@ def test_a_model_that_cannot_be_loaded_leaves_keywords_working(yard, tmp_path):
     embed(yard)
     assert agent.items("search", query="puppy")[0]["path"] == "a.md"
     assert "KEEPYARD_SEMANTIC_MODEL" in yard.shell.refused("reindex", vault="alice/imported")["error"]
+    (finding,) = CHECKS["semantic model"](yard.services)
+    assert finding.level == "warning" and "tokenizer.json" in finding.message

@@ -5,6 +5,7 @@ from contextlib import closing
 
 from keepyard.index.meili import Meili, MeiliDown
 from keepyard.operations.finding.feeding import feed_of
+from keepyard.operations.hosting.checkup import CHECKS
 from support.meili import Meilisearch, feed
 from support.programs import eventually
 
@@ -119,3 +120,11 @@ def test_reindex_mends_what_no_cursor_shows(yard, meili):
     assert "Reindexed alice/imported: 1 files." in yard.cli("reindex").stderr
     assert "stray" not in meili.documents(yard)
     assert found(agent, "otter") == ("meilisearch", ["a.md"])
+
+
+def test_doctor_warns_while_it_is_behind(yard, meili):
+    meili.serve(yard)
+    yard.imported({"a.md": "otter"})
+    for level in ("warning", "ok"):
+        assert [finding.level for finding in CHECKS["meilisearch feed"](yard.services)] == [level]
+        feed(yard)
