@@ -13,13 +13,13 @@ from typing import IO, Any
 from litestar import Response, get, post
 from litestar.response import Stream
 
-from keepyard.db import audit
 from keepyard.errors import Invalid, KeepyardError, TooLarge, Unauthenticated, size_text
 from keepyard.git import refs, serving
 from keepyard.githttp import wire
 from keepyard.http.replies import error_headers
 from keepyard.http.requests import AnyRequest, bearer, in_thread, request_id, token_context
 from keepyard.logs import for_caller
+from keepyard.operations.admin.trail import Trail
 from keepyard.operations.services import Context
 from keepyard.vault import pushing
 from keepyard.vault.handle import Vault
@@ -168,8 +168,10 @@ def _refusals_audited(context: Context, vault: Vault) -> Iterator[None]:
 
 def _audit(context: Context, vault: Vault, action: str, outcome: str = "ok", **detail: Any) -> None:
     event = context.caller.event(context.now(), action, vault.record.id, outcome=outcome, detail=detail)
-    with context.database.write() as connection:
-        audit.add(connection, event)
+    trail = context.services.part(Trail)
+    trail.add(event)
+    if outcome != "ok":
+        trail.flush()
 
 
 HANDLERS = [advertise, fetch, push]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import IO
 
 from keepyard.db import audit
@@ -13,6 +14,7 @@ from keepyard.git.refs import BRANCHES, TAGS
 from keepyard.git.repository import Repository
 from keepyard.git.setup import MAIN
 from keepyard.git.trees import Delta
+from keepyard.index.documents import parsed_ahead
 from keepyard.paths import fold, is_unicode, unportable
 from keepyard.vault import hooks, landing
 from keepyard.vault.arrivals import Inspection
@@ -63,7 +65,8 @@ def receive(vault: Vault, updates: Sequence[Update], pack: IO[bytes] | None) -> 
             except KeepyardError as error:
                 raise type(error)(f"Commit {commit[:7]}: {error.message}", f"{error.remedy} {_REWRITE}") from None
         deltas = inspection.whole(to_main.old, to_main.new) if to_main and to_main.new else []
-        with vault.writing() as writing:
+        files = [(path, after.id, partial(view.read, after.id)) for path, _, after in deltas if after]
+        with parsed_ahead(store.settings, store.id, files), vault.writing() as writing:
             landing.commit_outside_edits(store, (delta.path for delta in deltas))
             _check_refs(refs.listing(store.repository), updates, main)
             # A purge or a deleted branch may have taken away history that this push builds on.

@@ -4,11 +4,15 @@ import os
 import shutil
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from keepyard.durable import file_lock
 from keepyard.git import packing
+from keepyard.git.loose import object_id
 from keepyard.git.staging import survey
+from keepyard.index.documents import Source, is_searchable, parsed_ahead
 from keepyard.vault import landing
 from keepyard.vault.store import Store
 
@@ -40,7 +44,7 @@ def tidy(store: Store, settle: float = SETTLE_SECONDS) -> bool:
     ages = [max(_age(store, path), now - earlier[path]) if path in lasting else _age(store, path) for path in differing]
     settled = [path for path, age in zip(differing, ages, strict=True) if not 0 <= age < settle]
     if settled:
-        with landing.locked(store):
+        with parsed_ahead(store.settings, store.id, _documents(store, settled)), landing.locked(store):
             committed = landing.commit_outside_edits(store, settled)
         if committed:
             survey(store.repository, committed, store.state)
@@ -67,6 +71,14 @@ def packs_stamp(store: Store) -> int:
     with suppress(FileNotFoundError):
         return hash(frozenset(os.listdir(store.repository.git_dir / "objects" / "pack")))
     return 0
+
+
+def _documents(store: Store, paths: list[str]) -> Iterator[Source]:
+    for path in filter(is_searchable, () if store.is_memory_store else paths):
+        with suppress(PermissionError), store.checkout.open(path) as file:
+            if file and os.fstat(file.fileno()).st_size <= store.settings.max_attachment_size:
+                data = file.read()
+                yield path, object_id(b"blob", data), partial(bytes, data)
 
 
 def _age(store: Store, path: str) -> float:

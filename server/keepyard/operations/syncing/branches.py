@@ -8,6 +8,7 @@ from keepyard.errors import Conflict, Invalid, NotFound, quoted
 from keepyard.git import refs
 from keepyard.git.refs import BRANCHES
 from keepyard.git.setup import MAIN
+from keepyard.operations.guardrails.holding import ask_first
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import InVault, Limit, Page, Result, Timestamp, page_of
@@ -112,6 +113,7 @@ def delete_branch(context: Context, vault: Vault, arguments: OneBranch) -> Delet
         commit = _tip(vault, arguments.branch)
         update = pushing.Update(BRANCHES + arguments.branch, commit, None)
         pushing.check_move(vault, vault.store.repository, update)
+        ask_first(vault)
         pushing.move_others(writing, [update])
     return DeletedBranch(ok=True, commit=commit)
 

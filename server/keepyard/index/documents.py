@@ -1,0 +1,95 @@
+"""The parsed text of a vault's documents, kept in the cache folder so that each is parsed once."""
+
+import hashlib
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from keepyard.durable import private_folder
+from keepyard.errors import KeepyardError
+from keepyard.formats.documents import parse
+from keepyard.formats.documents.model import KINDS, VERSION, Document, kind_of, suffix_of
+from keepyard.paths import is_note, is_reachable
+from keepyard.sandbox import parsing
+from keepyard.settings import Settings
+
+SEARCHABLE = tuple(suffix for suffix, kind in KINDS.items() if kind != "image" and not is_note(suffix))
+_SLOW_SECONDS = 3600
+
+Source = tuple[str, str, Callable[[], bytes]]
+"""A file's path, its git id, and a way to read it."""
+
+
+def is_searchable(path: str) -> bool:
+    return suffix_of(path) in SEARCHABLE and is_reachable(path)
+
+
+def document_of(settings: Settings, vault_id: str, source: Source) -> Document:
+    """Raises the reason if it cannot be read."""
+    path, blob, read = source
+    kind, file = kind_of(path), _file(settings, vault_id, path, blob)
+    slow = file.with_suffix(".slow")
+    with suppress(FileNotFoundError):
+        return parse.answer_in(file.read_bytes())
+    with suppress(FileNotFoundError):
+        if time.time() - slow.stat().st_mtime < _SLOW_SECONDS:
+            return parse.answer_in(slow.read_bytes())
+    data = read()
+    try:
+        reply = parsing.parsed(settings, kind, data)
+    except parsing.TooSlow as error:
+        file, reply = slow, parse.refusal(error)
+    if not parsing.is_simple(kind, len(data)):
+        _write(file, reply)
+    return parse.answer_in(reply)
+
+
+@contextmanager
+def parsed_ahead(
+    settings: Settings, vault_id: str, sources: Iterable[Source], reply: bytes | None = None
+) -> Iterator[list[KeepyardError]]:
+    """Parse documents before the block commits them, since all of a vault's readers would wait for its index to.
+
+    `reply` is what the parser has already made of the only one. Yields the reasons why any cannot be read.
+    """
+    made, problems = [], []
+    try:
+        for source in (source for source in sources if is_searchable(source[0])):
+            if not (file := _file(settings, vault_id, *source[:2])).exists():
+                made.append(file)
+                if reply:
+                    _write(file, reply)
+            try:
+                document_of(settings, vault_id, source)
+            except KeepyardError as problem:
+                problems.append(problem)
+        yield problems
+    except BaseException:
+        # What was refused, such as purged content coming back, must not stay here.
+        for file in made:
+            file.unlink(missing_ok=True)
+        raise
+
+
+def _file(settings: Settings, vault_id: str, path: str, blob: str) -> Path:
+    recipe = (
+        VERSION,
+        kind_of(path),
+        parsing.bounds_of(settings),
+        settings.max_parse_memory,
+        settings.max_parse_seconds,
+    )
+    stamp = hashlib.sha256(repr(recipe).encode()).hexdigest()[:8]
+    return settings.cache_folder / "documents" / vault_id / f"{blob}-{stamp}.json"
+
+
+def _write(file: Path, reply: bytes) -> None:
+    # The folder may be cleared at any moment.
+    with suppress(FileNotFoundError), tempfile.NamedTemporaryFile(dir=private_folder(file.parent)) as draft:
+        draft.write(reply)
+        draft.flush()
+        os.fsync(draft.fileno())
+        os.rename(draft.name, file)

@@ -1,0 +1,1 @@
+"""Documents in and out: attachments, ingest with citations, and recipes."""

@@ -1,0 +1,108 @@
+import base64
+import threading
+from datetime import timedelta
+
+import pytest
+
+from keepyard.operations.documents import shelf
+from keepyard.operations.services import utc_now
+from keepyard.sandbox import parsing
+from support.documents import pdf, picture, slides, word, workbook
+from support.servers import first_block
+
+API = "/api/v1/vaults/alice/personal"
+
+
+@pytest.fixture
+def agent(yard):
+    return yard.agent(toolsets=["all"])
+
+
+def test_an_upload_is_parsed_once_paged_through_saved_and_found_by_page(yard, agent, monkeypatch):
+    http = yard.serve().http(agent)
+    pages = [f"Page text number {number}\n" * 5 for number in range(9)] + ["The otter sleeps"]
+    uploaded = http.post(f"{API}/attachments", params={"name": "C:\\in\\Report.PDF"}, content=pdf(*pages)).json()
+    assert (uploaded["name"], uploaded["pages"]) == ("Report.PDF", 10)
+    monkeypatch.setattr(parsing, "parsed", None)
+    url, text, cursor = f"{API}/attachments/{uploaded['id']}", "", ""
+    while cursor is not None:
+        part = http.get(url, params={"limit": 200, "cursor": cursor}).json()
+        text, cursor = text + part["text"], part["cursor"]
+    assert text == http.get(url).json()["text"] and text.count("## Page") == 10
+    assert agent.items("search", query="otter") == []
+    assert http.post(f"{url}/save", json={}).json()["path"] == "attachments/Report.PDF"
+    assert [(hit["path"], hit["heading"]) for hit in agent.items("search", query="otter")] == [
+        ("attachments/Report.PDF", "Page 10")
+    ]
+    read = http.get(f"{API}/documents/attachments/Report.PDF", params={"page": 10}).json()
+    assert read["text"] == "## Page 10\n\nThe otter sleeps"
+    assert http.get(uploaded["download"]).content == pdf(*pages)
+
+
+def test_office_files_in_a_vault_are_searchable_without_bubblewrap_too(yard):
+    yard.configure(bubblewrap="not-installed")
+    agent = yard.imported({"a.docx": word(), "b.pptx": slides(), "c.xlsx": workbook(), "otter.pdf": b"broken"})
+    found = {hit["path"]: hit.get("heading") for hit in agent.items("search", query="otter")}
+    assert found == {"a.docx": "Habitat", "b.pptx": "Slide 2", "c.xlsx": "Sheet Survey", "otter.pdf": None}
+
+
+def test_an_upload_is_private_and_expires(yard, agent):
+    yard.shell("create_vault", name="alice/other")
+    bob = yard.human("bob")
+    yard.shell("grant", vault="alice/personal", to="bob", role="admin")
+    identifier = agent("upload_attachment", name="a.txt", data=b"mine")["id"]
+    assert agent("read_attachment", id=identifier, vault="alice/other")["text"] == "mine"
+    assert bob.refused("read_attachment", id=identifier, vault="alice/personal")["code"] == 404
+    assert bob.items("list_attachments", vault="alice/personal") == []
+    assert yard.agent(vaults=["alice/other"]).refused("read_attachment", id=identifier)["code"] == 404
+    yard.clock = lambda: utc_now() + timedelta(hours=25)
+    assert "expired" in agent.refused("read_attachment", id=identifier)["error"]
+    shelf.clear_expired(yard.services)
+    assert not list(yard.data.glob("tmp/attachments/*/att_*"))
+
+
+@pytest.mark.anyio
+async def test_a_link_takes_one_file_and_an_image_returns_as_an_image(yard, agent):
+    server = yard.serve()
+    async with server.mcp(agent) as session:
+        link, revoked = [first_block(await session.call_tool("create_upload_link", {})) for _ in range(2)]
+        assert agent.secret not in link["url"]
+        put = server.http().put
+        assert "corrupt" in put(link["url"], params={"name": "a.png"}, content=b"junk").json()["error"]
+        assert [put(link["url"], params={"name": "a.png"}, content=picture()).status_code for _ in "12"] == [201, 404]
+        image = (await session.call_tool("read_attachment", {"id": link["id"]})).content[1]
+        assert (image.mime_type, base64.b64decode(image.data)) == ("image/png", picture())
+        assert "ingest_deep" in (await session.get_prompt("ingest", {})).messages[0].content.text
+    yard.shell("revoke_token", id=agent.context.caller.token.id)
+    assert put(revoked["url"], params={"name": "a.txt"}, content=b"late").status_code == 404
+
+
+def test_each_limit_is_named(yard, agent):
+    def refusal(name, data, **settings):
+        yard.configure(**settings)
+        return agent.refused("upload_attachment", name=name, data=data)["error"]
+
+    assert "too many cells" in refusal("a.xlsx", workbook(far_corner=True))
+    assert "max_parse_memory" in refusal("a.csv", b"a,b\n" * (2 << 20), max_parse_memory="100MiB")
+    assert "max_parse_seconds" in refusal("a.pdf", pdf("slow"), max_parse_seconds=0.001)
+    assert "max_uploads_size" in refusal("a.txt", b"x" * 600, max_uploads_size=500)
+    assert "max_attachment_size" in refusal("a.txt", b"x" * 6000, max_attachment_size=5000)
+
+
+def test_a_vault_stays_in_use_while_a_document_for_it_is_parsed(yard, agent, monkeypatch):
+    started, finish, parsed, results = threading.Event(), threading.Event(), parsing.parsed, []
+
+    def slowly(*arguments):
+        started.set()
+        assert finish.wait(60)
+        return parsed(*arguments)
+
+    monkeypatch.setattr(parsing, "parsed", slowly)
+    thread = threading.Thread(target=lambda: results.append(agent("write_file", path="scan.pdf", data=pdf(""))))
+    thread.start()
+    assert started.wait(60)
+    agent.put("a.md", "otter")
+    assert len(agent.items("search", query="otter")) == 1 and thread.is_alive()
+    finish.set()
+    thread.join()
+    assert "scanned" in results[0]["warning"]
