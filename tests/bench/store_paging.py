@@ -5,7 +5,7 @@ cd tests && python -m bench.store_paging [--postgres]
 
 import argparse
 import tempfile
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from bench.wire import percentile, timed
@@ -43,10 +43,10 @@ def main():
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--requests", type=int, default=100)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, closing(Yard(Path(folder))) as yard:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        database = stack.enter_context(closing(Postgres())).new_database() if options.postgres else None
+        yard = stack.enter_context(closing(Yard(Path(folder), database)))
         yard.configure(rate_limit=0)
-        if options.postgres:
-            yard.configure(database_url=yard.cleanup.enter_context(closing(Postgres())).new_database())
         human = yard.human()
         stores = [filled(human, count) for count in (100, 10_000)]
         http = yard.serve_process().http(human)
