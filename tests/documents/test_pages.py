@@ -20,7 +20,7 @@ def test_a_dropped_file_is_previewed_and_saved_and_a_note_is_exported(yard, brow
     expect(page.get_by_text("it is scanned")).to_be_visible(timeout=60_000)
     assert_accessible(page)
     page.evaluate(DROP, ["report.pdf", list(pdf("First <script>alert(1)</script>", "The otter sleeps"))])
-    page.get_by_text("The otter sleeps").wait_for()
+    page.get_by_text("First <script>alert(1)</script>").wait_for()
     assert_accessible(page)
     page.get_by_role("button", name="Save to the vault").click()
     page.wait_for_url("**/files/attachments/report.pdf")

@@ -1,5 +1,6 @@
 """Dropping documents in, looking at them, and exporting notes."""
 
+import re
 from typing import Any
 
 from litestar import Response, get, post, route
@@ -58,7 +59,7 @@ def document_text(visit: Visit) -> Response[Any]:
     except (Invalid, TooLarge) as error:
         return visit.part("document_text.html", problem=error)
     more = read.cursor and visit.here("document-text", **asked | {"cursor": read.cursor})
-    body = None if read.kind == "text" else Renderer(visit.vault).body("", read.text)
+    body = None if read.kind == "text" else Renderer(visit.vault).body("", _as_written(read.text))
     return visit.part("document_text.html", read=read, body=body, more=more, first=not asked["cursor"])
 
 
@@ -85,6 +86,11 @@ def export_note(visit: Visit) -> Response[Any]:
     done = visit.call(execute_recipe, recipe_id=visit.field("recipe"), params={"input": visit.field("path")})
     target = visit.here("documents", done.attachment.id) if done.attachment else visit.here("documents")
     return visit.go(target, done.warning or "Exported.")
+
+
+def _as_written(text: str) -> str:
+    """Only the headings, lists and tables are markdown. What else looks like markup is the document's own text."""
+    return re.sub(r"[<>\[*_`$~%=&^]|\\(?!\|)", r"\\\g<0>", re.sub(r"(?m)^[ \t]+", "", text))
 
 
 def _link(request: AnyRequest) -> Link:

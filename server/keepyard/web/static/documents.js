@@ -68,8 +68,8 @@ async function showText(place, url) {
 }
 
 for (const place of document.querySelectorAll("[data-text]")) {
-  // A citation of a PDF ends in #page=N.
-  const page = location.hash.match(/^#page(?:=|%3D|-)?(\d+)$/i)?.[1];
+  // A citation of a PDF ends in #page=N, which a rendered note spells as it would a heading.
+  const page = location.hash.match(/^#(?:\w+-)?page(?:=|%3D|-)?(\d+)$/i)?.[1];
   if (page) place.append(element("p", {}, element("a", { href: location.pathname }, "Show the whole document")));
   showText(place, place.dataset.text + (page ? `&page=${page}` : ""));
 }
