@@ -118,3 +118,9 @@ def test_only_this_vaults_commits_can_be_named(yard, agent):
     theirs = yard.agent("bob").put("secret.md", "x")["commit"]
     assert agent.refused("get_commit", commit=theirs)["code"] == 404
     assert [agent.refused("get_commit", commit=bad)["code"] for bad in ("HEAD", "--all", "abc")] == [400] * 3
+
+
+def test_a_filter_that_a_client_leaves_blank_is_no_filter(agent):
+    agent.put("a.md", "one")
+    blank = dict.fromkeys(("path", "commit", "user", "token", "kind", "since", "until", "cursor"), "")
+    assert agent.items("history", **blank) == agent.items("history")

@@ -6,7 +6,9 @@ even a round trip through ruamel.yaml would respace it.
 
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from keepyard.errors import Invalid, quoted
@@ -16,6 +18,7 @@ from keepyard.formats.text import line_end_of, lines_of, with_line_ends, with_li
 
 _ITEM = re.compile(r"^[ ]*(?=- )", re.M)
 _COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _OTHERWISE = 'Edit the frontmatter as text, with op "replace".'
 
 
@@ -38,6 +41,10 @@ def set_property(text: str, key: str, value: Any, limits: YamlLimits = DEFAULT_L
     found, end = read_frontmatter(text, limits), line_end_of(text)
     entries = _entries(text, found)
     entry = _entry(entries, key)
+    if isinstance(value, str) and _DAY.fullmatch(value) and not (entry and entry.style in ("'", '"')):
+        # JSON has no dates, and quotes would turn a date property into text for other readers.
+        with suppress(ValueError):
+            value = date.fromisoformat(value)
     if entry is None:
         indent = " " * (entries[0].start - _line_start(text, entries[0].start)) if entries else ""
         added = with_line_ends(

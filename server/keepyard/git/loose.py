@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from keepyard.durable import sync_path
+from keepyard.git.flushing import TOGETHER, side_by_side
 
 # A large tree is mostly hashes, which compress slowly and badly. Repacking stores it as a small delta anyway.
 _COMPRESSED_TREE_BYTES = 16 << 10
@@ -29,6 +30,7 @@ class Batch:
         self._objects = objects
         self._pending: dict[str, tuple[bytes, bytes]] = {}
         self._bytes = 0
+        self._made_folder = False
 
     def add(self, kind: bytes, data: bytes) -> str:
         identifier = object_id(kind, data)
@@ -41,19 +43,22 @@ class Batch:
     def flush(self) -> None:
         """When this returns, every object is on disk under its name. None gets its name before it is whole."""
         identifiers = list(self._pending)
-        for start in range(0, len(identifiers), 32):
-            self._write(identifiers[start : start + 32])
-        for folder in {identifier[:2] for identifier in identifiers}:
-            # If the folder has gone, a repack has just put its objects in a pack, and flushed that.
-            with suppress(FileNotFoundError):
-                sync_path(self._objects / folder)
-        self._pending, self._bytes = {}, 0
+        for start in range(0, len(identifiers), TOGETHER):
+            self._write(identifiers[start : start + TOGETHER])
+        side_by_side(self._sync_folder, {identifier[:2] for identifier in identifiers})
+        if self._made_folder:
+            sync_path(self._objects)
+        self._pending, self._bytes, self._made_folder = {}, 0, False
+
+    def _sync_folder(self, name: str) -> None:
+        # If the folder has gone, a repack has just put its objects in a pack, and flushed that.
+        with suppress(FileNotFoundError):
+            sync_path(self._objects / name)
 
     def _write(self, identifiers: list[str]) -> None:
         with ExitStack() as stack:
             drafts = [(self._draft(identifier, stack), identifier) for identifier in identifiers]
-            for (descriptor, _), _ in drafts:
-                os.fsync(descriptor)
+            side_by_side(os.fsync, [descriptor for (descriptor, _), _ in drafts])
             for (_, name), identifier in drafts:
                 self._name(name, identifier)
 
@@ -67,7 +72,7 @@ class Batch:
                     raise
             # The folder is new, or a repack has emptied and removed it, which it may do again at any moment.
             folder.mkdir(exist_ok=True)
-            sync_path(self._objects)
+            self._made_folder = True
 
     def _draft(self, identifier: str, stack: ExitStack) -> tuple[int, str]:
         kind, data = self._pending[identifier]

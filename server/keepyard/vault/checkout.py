@@ -3,11 +3,12 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
+from keepyard.git.flushing import TOGETHER, side_by_side
 from keepyard.git.repository import blob_id
 from keepyard.git.trees import EXECUTABLE, FILE, Entry
 from keepyard.paths import folder_of, name_of
@@ -15,11 +16,20 @@ from keepyard.paths import folder_of, name_of
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.ENXIO)
 
+Fill = Callable[[IO[bytes]], None]
+
+
+class Replacement(NamedTuple):
+    path: str
+    expected: str | None
+    entry: Entry
+    fill: Fill
+
 
 class Checkout:
     def __init__(self, root: Path, state: Path) -> None:
         self.root = root
-        self._draft = state / "draft"
+        self._state = state
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes] | None]:
@@ -65,51 +75,120 @@ class Checkout:
                 return part, "another git repository"
         return None
 
-    def replace(self, path: str, expected: str | None, entry: Entry, fill: Callable[[IO[bytes]], None]) -> bool:
+    def is_changeable(self, path: str) -> bool:
+        """Whether permissions on disk let this process check the file at `path`, and replace, create or delete it."""
+        place = self.root
+        for name in path.split("/"):
+            folder, place = place, place / name
+            if not os.access(folder, os.R_OK | os.X_OK):
+                return False
+            if os.path.islink(place) or not os.path.isdir(place):
+                break
+        return os.access(folder, os.W_OK) and (not os.path.isfile(place) or os.access(place, os.R_OK))
+
+    def goes_with(self, folder: str, removed: Collection[str]) -> bool:
+        """Whether deleting the files `removed` takes this folder away too."""
+        with os.scandir(self.root / folder) as entries:
+            inside = {f"{folder}/{entry.name}": entry.is_dir(follow_symlinks=False) for entry in entries}
+        return bool(inside) and all(
+            self.goes_with(path, removed) if is_folder else path in removed for path, is_folder in inside.items()
+        )
+
+    def replace(self, path: str, expected: str | None, entry: Entry, fill: Fill) -> bool:
         """Put what `fill` writes at `path`, atomically and durably, unless it no longer holds the blob `expected`."""
-        self._draft.unlink(missing_ok=True)
-        mode = 0o777 if entry.mode == EXECUTABLE else 0o666
-        with open(self._draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as draft:
-            fill(draft)
-            draft.flush()
-            with self.open(path) as present:
-                if present and mode_of(present) == entry.mode:
-                    os.fchmod(draft.fileno(), stat.S_IMODE(os.fstat(present.fileno()).st_mode))
-            os.fsync(draft.fileno())
+        return not self.update([], [Replacement(path, expected, entry, fill)])
+
+    def remove(self, path: str, expected: str) -> bool:
+        """Delete the file, and the folders that this empties, unless it is no longer the blob `expected`."""
+        return not self.update([(path, expected)], [])
+
+    def update(
+        self,
+        removals: Sequence[tuple[str, str]],
+        replacements: Sequence[Replacement],
+        after_each: Callable[[], object] = lambda: None,
+    ) -> list[str]:
+        """Many of `remove` and `replace`, flushed together. Returns the paths that were not as expected.
+
+        No file gets its name before it is whole on disk, and every name is on disk when this returns.
+        """
+        kept = []
+        # A folder is flushed even where nothing is left to do, since a process that died may have done it unflushed.
+        folders = {folder_of(each[0]) for each in (*removals, *replacements)}
+        # Deletions go first, because a file may be giving way to a folder of the same name.
+        for path, expected in removals:
+            if not self._unlink(path, expected):
+                kept.append(path)
+            after_each()
+        for start in range(0, len(replacements), TOGETHER):
+            group = replacements[start : start + TOGETHER]
+            with ExitStack() as stack:
+                drafts = [self._state / (f"draft-{number}" if number else "draft") for number in range(len(group))]
+                side_by_side(os.fsync, [self._fill(*pair, stack) for pair in zip(drafts, group, strict=True)])
+                for draft, each in zip(drafts, group, strict=True):
+                    if not self._rename(draft, each, folders):
+                        kept.append(each.path)
+                    after_each()
+        side_by_side(self._sync_folder, folders)
+        return kept
+
+    def _fill(self, draft: Path, replacement: Replacement, stack: ExitStack) -> int:
+        draft.unlink(missing_ok=True)
+        stack.callback(draft.unlink, missing_ok=True)
+        mode = 0o777 if replacement.entry.mode == EXECUTABLE else 0o666
+        file = stack.enter_context(open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)))  # noqa: SIM115
+        replacement.fill(file)
+        file.flush()
+        with self.open(replacement.path) as present:
+            if present and mode_of(present) == replacement.entry.mode:
+                os.fchmod(file.fileno(), stat.S_IMODE(os.fstat(present.fileno()).st_mode))
+        return file.fileno()
+
+    def _rename(self, draft: Path, replacement: Replacement, grown: set[str]) -> bool:
+        path = replacement.path
         with suppress(OSError):
             # An empty folder is not content, and may be left over where a file now belongs.
             if (self.obstacle(path) or ("", ""))[1] == "a folder":
                 (self.root / path).rmdir()
-        if not self.obstacle(path):
-            with self._folder(folder_of(path), create=True) as folder:
-                if self.blob(path) == expected:
-                    os.rename(self._draft, name_of(path), dst_dir_fd=folder)
-                    os.fsync(folder)
-                    return True
-        self._draft.unlink()
-        return False
+        if self.obstacle(path):
+            return False
+        with self._folder(folder_of(path), grown) as folder:
+            if self.blob(path) != replacement.expected:
+                return False
+            os.rename(draft, name_of(path), dst_dir_fd=folder)
+        return True
 
-    def remove(self, path: str, expected: str) -> bool:
-        """Delete the file, and the folders that this empties, unless it is no longer the blob `expected`."""
+    def _unlink(self, path: str, expected: str) -> bool:
         if self.blob(path) != expected:
             return False
         with self._folder(folder_of(path)) as folder:
             os.unlink(name_of(path), dir_fd=folder)
-            os.fsync(folder)
         with suppress(OSError):
             while path := folder_of(path):
                 (self.root / path).rmdir()
         return True
 
+    def _sync_folder(self, path: str) -> None:
+        """Flush the folder, or if it has gone, the one that it went from."""
+        try:
+            with self._folder(path) as folder:
+                os.fsync(folder)
+        except OSError as error:
+            if error.errno not in _ABSENT or not path:
+                raise
+            self._sync_folder(folder_of(path))
+
     @contextmanager
-    def _folder(self, path: str, *, create: bool = False) -> Iterator[int]:
+    def _folder(self, path: str, grown: set[str] | None = None) -> Iterator[int]:
+        """With `grown`, missing folders are made, and those that they were made in are added to it."""
         descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         try:
-            for name in path.split("/") if path else ():
-                if create:
+            names = path.split("/") if path else []
+            for depth, name in enumerate(names):
+                if grown is not None:
                     with suppress(FileExistsError):
                         os.mkdir(name, dir_fd=descriptor)
-                        os.fsync(descriptor)
+                        grown.add("/".join(names[:depth]))
                 parent, descriptor = descriptor, os.open(name, _FOLDER, dir_fd=descriptor)
                 os.close(parent)
             yield descriptor

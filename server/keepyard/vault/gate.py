@@ -1,6 +1,6 @@
 """The write gate: checks a ChangeSet against what it touches, then lands it as one commit."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -139,6 +139,7 @@ class Writing:
         store = self.store
         if filtered := next((change.path for change in changes if store.repository.is_filtered(change.path)), None):
             raise Conflict(f"{quoted(filtered)} is kept by a git filter, such as git-lfs.", "Change it with git.")
+        self.check_changeable(change.path for change in changes)
         removed = {change.path for change in changes if change.content is None}
         portable = self.access.record.kind == "notes"
         names = rules.NewNames(store.repository, head, store.settings, removed, portable=portable)
@@ -147,12 +148,21 @@ class Writing:
                 self.check_vacant(head, change.path, removed)
                 names.add(change.path, old_names)
 
+    def check_changeable(self, paths: Iterable[str]) -> None:
+        """A commit that the checkout cannot follow would stay in the journal, and hold up every later write."""
+        for path in paths:
+            if not self.store.checkout.is_changeable(path):
+                raise Conflict(
+                    f"Permissions on disk keep Keepyard from changing {quoted(path)}, so nothing was changed.",
+                    "Have the owner or mode of that file or its folder put right, or choose another path.",
+                )
+
     def check_vacant(self, head: str | None, path: str, removed: set[str]) -> None:
         """Refuse a new file where the checkout holds something that no commit does."""
         entry, obstacle = self.store.repository.entry(head, path), self.store.checkout.obstacle(path)
         if entry and not entry.is_file and not entry.is_folder:
             obstacle = path, "a symbolic link or a submodule"
-        if obstacle and not any(f"{gone}/".startswith(f"{obstacle[0]}/") for gone in removed):
+        if obstacle and not self._gives_way(*obstacle, removed):
             raise Invalid(f"{quoted(obstacle[0])} is {obstacle[1]}, so no file can go there.", "Choose another path.")
         # On a file system that ignores case, a file that is only changing its spelling is found under the new one.
         if self.store.checkout.blob(path) and fold(path) not in map(fold, removed):
@@ -160,6 +170,12 @@ class Writing:
                 f"Conflict on {quoted(path)}: a file that git ignores, or that is too large, is there.",
                 "Choose another path.",
             )
+
+    def _gives_way(self, path: str, kind: str, removed: set[str]) -> bool:
+        """Whatever stayed in a new file's place would make that file look deleted, so that it was lost."""
+        if kind == "a folder":
+            return self.store.checkout.goes_with(path, removed)
+        return kind == "a file" and path in removed
 
     def _delta(self, head: str | None, change: Change) -> Delta:
         repository = self.store.repository

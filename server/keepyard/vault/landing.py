@@ -20,7 +20,7 @@ from keepyard.logs import log_failure
 from keepyard.paths import is_unicode
 from keepyard.vault import hooks
 from keepyard.vault.changes import Landing
-from keepyard.vault.checkout import mode_of
+from keepyard.vault.checkout import Replacement, mode_of
 from keepyard.vault.journal import Intent
 from keepyard.vault.store import Store
 
@@ -172,15 +172,11 @@ def _finish(store: Store, landing: Landing, *, recovering: bool) -> None:
 
 def _sync_checkout(store: Store, deltas: list[Delta]) -> list[str]:
     """Write the change to disk, and return the paths where a late outside edit was kept instead."""
-    late = []
-    # Deletions go first, because a file may be giving way to a folder of the same name.
-    for path, before, after in sorted(deltas, key=lambda delta: delta.after is not None):
+    removals, replacements = [], []
+    for path, before, after in deltas:
         expected = before.id if before else None
         if after and after.is_file:
-            done = store.checkout.replace(path, expected, after, partial(store.repository.copy, after.id))
-        else:
-            done = expected is None or store.checkout.remove(path, expected)
-        if not done:
-            late.append(path)
-        hooks.passed("file")
-    return late
+            replacements.append(Replacement(path, expected, after, partial(store.repository.copy, after.id)))
+        elif expected:
+            removals.append((path, expected))
+    return store.checkout.update(removals, replacements, lambda: hooks.passed("file"))

@@ -87,9 +87,11 @@ def receive(vault: Vault, updates: Sequence[Update], pack: IO[bytes] | None) -> 
 
 def check_room(writing: Writing, deltas: list[Delta]) -> None:
     """The checkout must be able to take every new file, or its absence there would count as a deletion."""
+    writing.check_changeable(delta.path for delta in deltas)
     removed = {delta.path for delta in deltas if delta.after is None}
     for path, before, after in deltas:
-        if after and not before and writing.store.checkout.blob(path) != after.id:
+        is_new = not before or (not before.is_file and writing.store.checkout.obstacle(path))
+        if after and is_new and writing.store.checkout.blob(path) != after.id:
             writing.check_vacant(writing.head, path, removed)
 
 

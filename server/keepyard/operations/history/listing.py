@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from datetime import UTC, datetime, timedelta
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from keepyard.git.log import Touched
 from keepyard.index import history as questions
 from keepyard.index.history import Commit, Filter
 from keepyard.operations.history.commits import Moment, find_commit, history_of, milliseconds, text_of
+from keepyard.operations.notes.tasks import BLANK_IS_NONE
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import InVault, Page, Result, Timestamp, make_cursor, optional, read_offset
@@ -32,9 +33,9 @@ class History(InVault):
     diff: bool = False
     user: str | None = None
     token: str | None = Field(None, description="Id or label.")
-    kind: Literal["agent", "human"] | None = None
-    since: Moment | None = None
-    until: Moment | None = None
+    kind: Annotated[Literal["agent", "human"] | None, BLANK_IS_NONE] = None
+    since: Annotated[Moment | None, BLANK_IS_NONE] = None
+    until: Annotated[Moment | None, BLANK_IS_NONE] = None
     deleted: bool = Field(False, description="Only deletions of files that are still gone.")
     limit: int = Field(20, ge=1, le=1000)
     cursor: str | None = None

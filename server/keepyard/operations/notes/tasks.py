@@ -20,10 +20,10 @@ from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import File, Writing
 from keepyard.vault.handle import Vault
 
-_BLANK_IS_NONE = BeforeValidator(lambda value: (value.strip() or None) if isinstance(value, str) else value)
-Text = Annotated[str | None, _BLANK_IS_NONE]
-Status = Annotated[Literal["inbox", "today", "doing", "done"] | None, _BLANK_IS_NONE]
-Priority = Annotated[Literal["low", "med", "high"] | None, _BLANK_IS_NONE]
+BLANK_IS_NONE = BeforeValidator(lambda value: (value.strip() or None) if isinstance(value, str) else value)
+Text = Annotated[str | None, BLANK_IS_NONE]
+Status = Annotated[Literal["inbox", "today", "doing", "done"] | None, BLANK_IS_NONE]
+Priority = Annotated[Literal["low", "med", "high"] | None, BLANK_IS_NONE]
 
 _OPTIONAL = ("due", "priority", "tags", "assignee", "source")
 
@@ -33,7 +33,7 @@ class ListTasks(Paged):
     priority: Priority = None
     assignee: Text = None
     tag: Text = None
-    due_before: Annotated[date | None, _BLANK_IS_NONE] = None
+    due_before: Annotated[date | None, BLANK_IS_NONE] = None
     overdue: bool = False
 
 
