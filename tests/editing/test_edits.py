@@ -5,21 +5,18 @@ import pytest
 from support.programs import git
 
 NOTE = "---\nstatus: draft\n---\n# Plan\n\n## Log\n\n- one ^first\n\n## Café\n### Later\nend"
+HARMLESS = [
+    ({"op": "append", "text": "a\nb"}, "end", "end\na\nb\n"),
+    ({"op": "append", "text": "- two", "heading": "log"}, "^first\n", "^first\n- two\n"),
+    ({"op": "prepend", "text": "top"}, "# Plan", "top\n# Plan"),
+    ({"op": "prepend", "text": "- zero\n", "heading": "## Log"}, "- one", "- zero\n- one"),
+    ({"op": "replace", "find": "Later\nend", "text": "Soon\n$1 \\1"}, "Later\nend", "Soon\n$1 \\1"),
+    ({"op": "replace", "find": " ^first", "text": ""}, " ^first", ""),
+    ({"op": "set_property", "key": "done", "value": "yes"}, "draft\n", 'draft\ndone: "yes"\n'),
+]
 
 
-@pytest.mark.parametrize(
-    ("edit", "old", "new"),
-    [
-        ({"op": "append", "text": "a\nb"}, "end", "end\na\nb\n"),
-        ({"op": "append", "text": "- two", "heading": "log"}, "^first\n", "^first\n- two\n"),
-        ({"op": "prepend", "text": "top"}, "# Plan", "top\n# Plan"),
-        ({"op": "prepend", "text": "- zero\n", "heading": "## Log"}, "- one", "- zero\n- one"),
-        ({"op": "replace", "find": "Later\nend", "text": "Soon\n$1 \\1"}, "Later\nend", "Soon\n$1 \\1"),
-        ({"op": "replace", "find": " ^first", "text": ""}, " ^first", ""),
-        ({"op": "set_property", "key": "done", "value": "yes"}, "draft\n", 'draft\ndone: "yes"\n'),
-    ],
-)
-def test_an_edit_that_overwrites_nothing_unquoted_needs_no_hash_and_keeps_the_files_form(yard, edit, old, new):
+def test_an_edit_that_overwrites_nothing_unquoted_needs_no_hash_and_keeps_the_files_form(yard):
     forms = {
         "plain.md": lambda text: text.encode(),
         "bom.md": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -28,10 +25,11 @@ def test_an_edit_that_overwrites_nothing_unquoted_needs_no_hash_and_keeps_the_fi
         "old.md": lambda text: text.encode("cp1252"),
         "mixed.md": lambda text: text.encode().replace(b"# Plan", b"# Plan \x96 \xc3\xa9"),
     }
-    agent = yard.imported({path: save(NOTE) for path, save in forms.items()})
-    for path, save in forms.items():
+    cases = {f"{number}/{name}": (save, *edit) for number, edit in enumerate(HARMLESS) for name, save in forms.items()}
+    agent = yard.imported({path: save(NOTE) for path, (save, *_) in cases.items()})
+    for path, (save, edit, old, new) in cases.items():
         result = agent("edit_note", path=path, **edit)
-        assert (yard.checkout("alice/imported") / path).read_bytes() == save(NOTE.replace(old, new))
+        assert (yard.checkout("alice/imported") / path).read_bytes() == save(NOTE.replace(old, new)), edit
         assert result["hash"] == agent("read_note", path=path)["hash"]
 
 

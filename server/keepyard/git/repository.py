@@ -8,12 +8,14 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag, RepositoryState
 
+from keepyard.durable import sync_path
 from keepyard.git import trees
 from keepyard.git.command import run_git
 from keepyard.git.loose import Batch
@@ -162,12 +164,25 @@ class Repository:
         for content in blobs:
             batch.add(b"blob", content)
         top = trees.edited(self.read, batch, self.tree_id(parent), entries) or batch.add(b"tree", b"")
-        lines = [f"tree {top}", *(f"parent {commit}" for commit in (parent, *also) if commit)]
-        for role, name in (("author", by.author), ("committer", by.committer)):
-            name, email = (_UNSAFE_IN_SIGNATURE.sub("", text) for text in (name, by.email))
-            lines.append(f"{role} {name} <{email}> {int(by.at.timestamp())} +0000")
-        commit = batch.add(b"commit", "\n".join([*lines, "", message.replace("\0", "")]).encode())
         batch.flush()
+        author, committer = (
+            pygit2.Signature(_in_signature(name), _in_signature(by.email), int(by.at.timestamp()), 0)
+            for name in (by.author, by.committer)
+        )
+        parents = [pygit2.Oid(hex=commit) for commit in (parent, *also) if commit]
+        create = partial(
+            self.raw.create_commit, None, author, committer, message.replace("\0", ""), pygit2.Oid(hex=top), parents
+        )
+        objects = self.git_dir / "objects"
+        folders = os.listdir(objects)
+        try:
+            commit = str(create())
+        except (OSError, KeyError, pygit2.GitError):
+            # A repack can empty and remove the object's folder while libgit2 is writing to it.
+            commit, folders = str(create()), []
+        if commit[:2] not in folders:
+            # libgit2 flushes the object and its folder, but not the name of a folder that it had to make.
+            sync_path(objects)
         return commit
 
     def move_branch(self, branch: str, old: str | None, new: str) -> bool:
@@ -203,6 +218,11 @@ class Repository:
             return tree[path] if path else tree
         except KeyError:
             return None
+
+
+def _in_signature(text: str) -> str:
+    """libgit2 refuses angle brackets, and a name or address that is empty."""
+    return _UNSAFE_IN_SIGNATURE.sub("", text).strip() or "unknown"
 
 
 def _outwait(lock: Path) -> None:
