@@ -114,7 +114,7 @@ class Checkout:
         """
         kept = []
         # A folder is flushed even where nothing is left to do, since a process that died may have done it unflushed.
-        folders = {folder_of(each[0]) for each in (*removals, *replacements)}
+        folders = {folder_of(path) for path, _ in removals} | {folder_of(each.path) for each in replacements}
         # Deletions go first, because a file may be giving way to a folder of the same name.
         for path, expected in removals:
             if not self._unlink(path, expected):
