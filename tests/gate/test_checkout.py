@@ -1,9 +1,10 @@
 import os
+import threading
 from pathlib import Path
 
 import pytest
 
-from keepyard.vault import upkeep
+from keepyard.vault import landing, upkeep
 from support.clones import Clone
 from support.crashing import crash
 from support.programs import git
@@ -77,3 +78,14 @@ def test_a_push_cannot_put_a_file_where_the_checkout_has_a_symbolic_link(yard, a
     (clone.root / "link.md").unlink()
     clone.commit({"link.md": "mine"})
     assert "symbolic link" in clone.refused()
+
+
+def test_a_file_that_is_new_on_disk_is_found_even_while_another_write_holds_the_vault(yard, agent):
+    (yard.checkout() / "new.md").write_text("by hand")
+    read = []
+    reader = threading.Thread(target=lambda: read.append(agent.text("new.md")))
+    with landing.locked(yard.store()):
+        reader.start()
+        reader.join(0.5)
+    reader.join()
+    assert read == ["by hand"]

@@ -13,6 +13,7 @@ from keepyard.vault.gate import File, Writing
 from keepyard.vault.store import Store
 
 _READ_PATIENCE = 0.05
+_NEW_FILE_PATIENCE = 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,9 @@ class Vault:
         file = gate.file_at(self.store, self.head(), path)
         with suppress(Unavailable, PermissionError):
             if self.store.checkout.blob(path) != (file.blob if file else None):
-                with landing.locked(self.store, _READ_PATIENCE):
+                # The committed version is a fair answer while a writer is busy. "There is no such file" is not.
+                patience = _READ_PATIENCE if file else min(_NEW_FILE_PATIENCE, self.store.settings.lock_timeout)
+                with landing.locked(self.store, patience):
                     landing.commit_outside_edits(self.store, [path])
                 return gate.file_at(self.store, self.head(), path)
         return file
