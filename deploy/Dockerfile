@@ -20,6 +20,7 @@ RUN pip --python /opt/keepyard install --no-cache-dir --constraint requirements.
 FROM python:3.11.14-slim-bookworm
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends bubblewrap git jq openssh-client pandoc tini \
+        fonts-dejavu-core weasyprint \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 keepyard \
     && useradd --uid 10001 --gid 10001 --no-log-init --home-dir /cache --no-create-home keepyard \

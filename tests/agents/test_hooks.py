@@ -42,35 +42,57 @@ async def test_a_script_is_skipped_until_approved_and_then_blocks_and_modifies(y
     assert yard.human().text("secret.md", vault=VAULT) == "a"
 
 
-@pytest.mark.parametrize(
-    ("path", "text"),
-    [
-        ("hooks/guard.sh", GUARD + "\n"),
-        ("hooks/words.txt", "data that it reads"),
-        ("lib/helper.py", "code that it could load"),
-        ("hooks/hooks.yaml", "hooks:\n  pre_tool_use:\n    - {script: guard.sh, fail_open: true}\n"),
-    ],
-)
-def test_any_change_withdraws_an_approval(yard, path, text):
+def is_held(agent, path):
+    current = agent.context.vault(None).read(path)
+    return agent("write_file", path=path, data=b"{}", baseHash=current and current.hash).get("status") == "pending"
+
+
+def test_any_change_withdraws_an_approval(yard):
+    changes = {
+        "hooks/guard.sh": GUARD + "\n",
+        "hooks/words.txt": "data that it reads",
+        "lib/helper.py": "code that it could load",
+        "bin/lint": "a program that it could run",
+        "hooks/hooks.yaml": "hooks:\n  pre_tool_use:\n    - {script: guard.sh, fail_open: true}\n",
+    }
     agent = agent_of(yard, GUARDED)
-    approve(yard)
-    edit(yard, "notes/unrelated.md", "a note")
-    [before] = yard.shell.items("list_scripts", vault=VAULT)
-    assert before["state"] == "approved"
-    edit(yard, path, text)
-    assert [each["state"] for each in agent.items("list_scripts")] == ["changed"]
-    assert agent("write_note", path="secret.md", content="a")["commit"]
-    assert yard.shell.refused("approve_scripts", vault=VAULT, digests=[before["digest"]])["code"] == 409
+    for path, text in changes.items():
+        approve(yard)
+        edit(yard, "notes/unrelated.md", path)
+        [before] = yard.shell.items("list_scripts", vault=VAULT)
+        assert before["state"] == "approved"
+        edit(yard, path, text)
+        assert [each["state"] for each in agent.items("list_scripts")] == ["changed"], path
+        assert agent.put("secret.md", path)["commit"]
+        assert yard.shell.refused("approve_scripts", vault=VAULT, digests=[before["digest"]])["code"] == 409
 
 
-@pytest.mark.parametrize("path", ["hooks/hooks.yaml", "hooks/words.txt", "anywhere/a.sh", "agent.yaml"])
-def test_an_agent_cannot_switch_off_its_own_guard(yard, path):
+def test_an_agent_cannot_switch_off_its_own_guard(yard):
     need_sandbox(yard)
     agent = agent_of(yard, GUARDED)
     approve(yard)
-    current = agent.context.vault(None).read(path)
-    assert agent("write_file", path=path, data=b"{}", baseHash=current and current.hash)["status"] == "pending"
+    for path in ("hooks/hooks.yaml", "hooks/words.txt", "anywhere/a.sh", "bin/lint", "agent.yaml"):
+        assert is_held(agent, path), path
     assert agent.refused("write_note", path="secret.md", content="a")["code"] == 403
+
+
+def test_an_agent_cannot_change_its_instructions_wherever_they_are_kept(yard):
+    files = {
+        "agent.yaml": "name: a\nextends: base\nplugins: {tides: {source: shared/tides}}\n",
+        "base/agent.yaml": "name: base\nextends: alice/elder\n",
+        "base/RULES.md": "Inherited.",
+        "shared/tides/plugin.yaml": "provides: {prompt: text/about.md}\n",
+        "knowledge/index.yaml": "entries: [{path: docs/policy.md, always_load: true}, {path: docs/listed.md}]\n",
+        "docs/policy.md": "Inlined.",
+        "docs/listed.md": "Only listed.",
+    }
+    agent = agent_of(yard, files)
+    held = ["base/RULES.md", "base/rules/new.md", "base/agent.yaml", "base/alice/elder/agent.yaml", "docs/policy.md"]
+    held += ["shared/tides/text/about.md", "shared/tides/skills/new/SKILL.md", "other/plugin.yaml"]
+    free = ["base/notes.md", "docs/listed.md", "docs/rules/chess.md", "memory/MEMORY.md"]
+    assert [path for path in held + free if is_held(agent, path)] == held
+    plugin = yard.imported({"plugin.yaml": "provides: {prompt: true}\n"}, "alice/plugin")
+    assert is_held(plugin, "prompt.md") and not is_held(plugin, "notes.md")
 
 
 def test_only_a_server_admin_who_can_read_the_vault_approves(db_yard):
@@ -87,17 +109,21 @@ def test_only_a_server_admin_who_can_read_the_vault_approves(db_yard):
     assert root.items("revoke_script", vault=VAULT, script=script["name"])[0]["state"] == "unapproved"
 
 
-@pytest.mark.parametrize("script", ["exit 3", "echo not json", 'echo \'{"action": "modify"}\'', "sleep 60"])
-def test_an_approved_hook_that_fails_blocks_unless_it_fails_open(yard, script):
+def test_an_approved_hook_that_fails_blocks_unless_it_fails_open(yard):
     need_sandbox(yard)
-    entry = {"script": "a.sh", "timeout": 0.3 if "sleep" in script else 60}
-    entries = [entry | {"match": {"tool": "capture"}}, entry | {"match": {"tool": "list_notes"}, "fail_open": True}]
-    agent = agent_of(yard, rules(pre_tool_use=entries) | {"hooks/a.sh": script})
+    scripts = {"a.sh": "exit 3", "b.sh": "echo not json", "c.sh": 'echo \'{"action": "modify"}\'', "d.sh": "sleep 60"}
+    entries = []
+    for name, script in scripts.items():
+        entry = {"script": name, "timeout": 0.3 if "sleep" in script else 60}
+        entries += [entry | {"match": {"args": {"text": name}}}]
+        entries += [entry | {"match": {"args": {"query": name}}, "fail_open": True}]
+    agent = agent_of(yard, rules(pre_tool_use=entries) | {f"hooks/{name}": text for name, text in scripts.items()})
     approve(yard)
-    assert "fail_open" in agent.refused("capture", text="x")["error"]
-    with hearing_warnings() as heard:
-        assert agent.items("list_notes") == []
-    assert len(heard) == 1 and "hooks/a.sh" in heard[0]
+    for name in scripts:
+        assert "fail_open" in agent.refused("capture", text=name)["error"]
+        with hearing_warnings() as heard:
+            assert agent.items("search", query=name) == []
+        assert len(heard) == 1 and f"hooks/{name}" in heard[0]
 
 
 def test_without_a_sandbox_nothing_runs_and_doctor_says_why(yard):
@@ -123,16 +149,15 @@ def test_rules_allow_block_and_modify_with_no_approval(yard):
     assert agent.refused("list_vaults")["code"] == 403
 
 
-def test_modified_arguments_are_authorised_again(yard):
+def test_modified_arguments_are_authorised_again_and_stay_in_their_vault(yard):
     yard.user("bob")
-    agent_of(yard, rules(pre_tool_use=[{"action": "block", "reason": "Closed"}]), "alice/closed")
-    changes = {"a": {"vault": "bob/personal"}, "b": {"path": "out.md"}, "c": {"x": 1}, "d": {"vault": "alice/closed"}}
+    changes = {"a": {"vault": "bob/personal"}, "b": {"path": "out.md"}, "c": {"x": 1}, "d": {"vault": "alice/personal"}}
     entries = [{"match": {"args": {"content": key}}, "action": "modify", "args": args} for key, args in changes.items()]
     agent_of(yard, rules(pre_tool_use=entries))
     narrow = yard.agent(folders=["in"])
     refusals = [narrow.refused("write_note", vault=VAULT, path="in/a.md", content=key) for key in changes]
-    assert [each["code"] for each in refusals] == [404, 403, 400, 403] and "Closed" in refusals[-1]["error"]
-    assert yard.agent("bob").items("list_notes") == []
+    assert [each["code"] for each in refusals] == [404, 403, 400, 403] and "another vault" in refusals[-1]["error"]
+    assert yard.agent("bob").items("list_notes") == narrow.items("list_notes") == []
 
 
 @pytest.fixture

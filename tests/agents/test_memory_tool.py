@@ -59,6 +59,15 @@ def test_layers_of_each_dialect_are_reached_and_archived(yard, layers):
     assert agent("memory", action="load", layer="log")["content"] == "x"
 
 
+def test_a_folder_layer_takes_the_hash_that_load_gave_when_a_new_day_begins(yard):
+    agent = agent_of(
+        yard, {"memory/memory.yaml": "layers: [{name: log, path: log/}]", "memory/log/2001-01-01.md": "old"}
+    )
+    assert agent.refused("memory", action="save", content="new", baseHash="0" * 64)["code"] == 409
+    saved = agent("memory", action="save", content="new", baseHash=agent("memory", action="load")["hash"])
+    assert (agent.text(saved["path"]), agent.text("memory/log/2001-01-01.md")) == ("new\n", "old")
+
+
 def test_appends_at_the_same_moment_are_all_kept(yard):
     agent, lines = agent_of(yard, {}), [f"fact {number}" for number in range(8)]
     with ThreadPoolExecutor(4) as pool:

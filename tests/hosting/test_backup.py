@@ -8,12 +8,19 @@ from itertools import count
 
 import pytest
 
+from keepyard.access.credentials import authenticate
 from keepyard.db import transfer
 from keepyard.errors import KeepyardError
+from keepyard.git import archiving
 from keepyard.operations.hosting.backup import back_up
 from keepyard.operations.hosting.restore import restore
+from keepyard.vault.purge import is_interrupted
+from support.agents import VAULT, agent_of, approve, tool
 from support.backups import archive_of, records, restored
+from support.docket import decide, record, texts
+from support.oauth import App, signed_in
 from support.programs import eventually, git
+from support.stores import MemoryStore
 from support.yard import Client, Yard
 
 
@@ -102,6 +109,60 @@ def test_an_install_moves_to_postgres_and_back_unchanged(yard, postgres):
     references = "SELECT count(*) FROM pg_constraint WHERE contype = 'f'"
     with closing(Yard(yard.folder / "new", postgres.new_database())) as new:
         assert grown.sql(references) == new.sql(references)
+
+
+def test_every_feature_carries_on_after_a_move_to_postgres_and_back(yard, postgres):
+    server = yard.serve()
+    person, app = signed_in(yard, server), App(server)
+    granted = app.tokens(person)
+    files = tool("it", "true") | {"leak.md": "xyzzy", "schedules/once.yaml": "prompt: Go.\nrunAt: 2020-01-01T00:00\n"}
+    agent, owner = agent_of(yard, files), yard.human(vaults=[VAULT])
+    purge = {"vault": VAULT, "path": "leak.md"}
+    yard.shell("purge_history", **purge, confirm=yard.shell("purge_history", **purge)["confirm"])
+    approve(yard)
+    job, held = agent("claim_job")["job"], agent("write_note", path="rules/new.md", content="Be brief.")
+    seen = record(agent)
+    decide(agent, [seen], "Leave it", supersedes=decide(agent, [seen])["id"])
+    store = MemoryStore(yard.human(), files={"/a.md": "First."})
+    store("update_memory", memory=store.memories()["/a.md"]["id"], content="Second.")
+    mounting, root = store.mounted()
+
+    grown = restored(yard, archive_of(yard), "grown", postgres.new_database())
+    back = restored(yard, archive_of(grown), "back")
+    assert records(back) == records(grown)
+    for copy in (grown, back):
+        again = Client(copy, agent.secret)
+        caller = authenticate(copy.services.database, granted["access_token"], copy.clock(), "mcp", "r", [app.resource])
+        assert caller.user.name == "alice"
+        assert copy.sql("SELECT count(*) FROM sessions") == [(1,)]
+        assert [each["state"] for each in again.items("list_scripts")] == ["approved"]
+        assert again("claim_job")["job"] is None and again("complete_job", id=job["id"])["state"] == "success"
+        Client(copy, owner.secret)("approve", id=held["id"])
+        assert again.text("rules/new.md") == "Be brief."
+        assert again("list_adjudications") == agent("list_adjudications") and texts(again) == ["Seen."]
+        assert copy.shell("list_purges", vault=VAULT) == yard.shell("list_purges", vault=VAULT)
+        kept = MemoryStore(Client(copy, store.client.secret), existing={"id": store.id, "vault": store.vault})
+        assert kept.history() == store.history() and len(kept.history()) == 2
+        assert "Second." in str(Client(copy, mounting.secret, "mcp")("store_view", path=f"{root}/a.md"))
+
+
+def test_a_purge_that_begins_during_a_backup_is_no_part_of_it(yard, monkeypatch):
+    agent, write_pack = yard.agent(), archiving.write_pack
+    agent.put("leak.md", "xyzzy")
+    agent.put("a.md", "Text.")
+    purge = {"vault": "alice/personal", "path": "leak.md"}
+    confirm = yard.shell("purge_history", **purge)["confirm"]
+
+    def then_half_a_purge(*given):
+        write_pack(*given)
+        with monkeypatch.context() as patched:
+            patched.setattr("keepyard.git.rewriting.move_refs", lambda *_: 1 / 0)
+            yard.shell.refused("purge_history", **purge, confirm=confirm)
+        assert is_interrupted(yard.checkout())
+
+    monkeypatch.setattr(archiving, "write_pack", then_half_a_purge)
+    again = Client(restored(yard, archive_of(yard)), agent.secret)
+    assert again.put("a.md", "More.")["commit"] and again.text("leak.md") == "xyzzy"
 
 
 def repacked(archive, change):

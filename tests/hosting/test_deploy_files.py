@@ -69,7 +69,7 @@ def test_the_image_is_pinned_not_root_and_built_from_files_that_it_is_sent():
     assert all(is_pinned(rest) for verb, rest in steps if verb == "FROM")
     assert [rest for verb, rest in steps if verb == "USER"] == ["10001:10001"]
     installed = next(rest for _, rest in steps if "apt-get install" in rest).split()
-    assert {"git", "pandoc", "bubblewrap", "tini"} <= set(installed)
+    assert {"git", "pandoc", "weasyprint", "bubblewrap", "tini"} <= set(installed)
     allowed = [line[1:] for line in (ROOT / ".dockerignore").read_text().split() if line.startswith("!")]
     sent = {path for pattern in allowed for path in ROOT.glob(pattern)}
     for verb, rest in steps:

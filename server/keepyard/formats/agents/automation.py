@@ -31,7 +31,9 @@ _MATCHED = ("tool", "effect", "args", "prompt", "response", "error", "file_path"
 _RUNTIMES = {"py": "python3", "js": "node", "mjs": "node", "cjs": "node", "bash": "bash"}
 _RUNTIME = re.compile(r"[A-Za-z][\w.+-]{0,31}")
 _SHEBANG = re.compile(r"#!\s*\S*/(?:env\s+(?:-S\s+)?)?([A-Za-z][\w.+-]{0,31})(?:\s|$)")
-_PROGRAM = re.compile(r"\.(?:sh|bash|pyc?|[cm]?js|ts|rb|pl|php|lua|awk|jq|so|node|wasm)$|(?:^|/)package\.json$", re.I)
+_PROGRAM = re.compile(
+    r"\.(?:sh|bash|pyc?|[cm]?js|ts|rb|pl|php|lua|awk|jq|so|node|wasm)$|(?:^|/)(?:package\.json|[^./]+)$", re.I
+)
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -93,7 +95,7 @@ class Automation:
 
 
 def is_program(path: str) -> bool:
-    """Whether a script might load this file as code, wherever in the vault it lies."""
+    """Whether a script might load this file as code, wherever in the vault it lies. A name with no ending counts."""
     return _PROGRAM.search(path) is not None
 
 

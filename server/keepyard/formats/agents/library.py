@@ -1,10 +1,11 @@
 """What an agent reads: rules, workflows, skills and knowledge. Only their places are kept here, not their text."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from keepyard.errors import quoted
-from keepyard.formats.agents.reader import YAML, Problem, Reader, Skip
+from keepyard.formats.agents.reader import YAML, Problem, Reader, Skip, Value
 from keepyard.formats.frontmatter import Frontmatter, read_frontmatter, texts_in
 from keepyard.paths import name_of
 
@@ -57,11 +58,10 @@ def read_library(reader: Reader, root: str) -> Library:
             cut = f"Only its first {RULE_CHARACTERS:,} characters apply. Split it."
             reader.problems.append(Problem(path, 1, "error", cut))
     with reader.entry():
-        for entry in reader.yaml_named(root + "knowledge/index").get("entries", "documents").items():
+        for entry in _knowledge_entries(reader, root):
             with reader.entry():
                 written = entry.get("path")
-                places = (written.location(folder) for folder in (root + "knowledge", root))
-                if (file := next(filter(reader.is_file, places), None)) is None:
+                if (file := next(filter(reader.is_file, _places(written, root)), None)) is None:
                     raise Skip(written.problem(f"There is no file {quoted(written.text())} in knowledge/."))
                 tags = ", ".join(tag.text("") for tag in entry.get("tags").items())
                 about = "; ".join(filter(None, [entry.get("description").text(""), tags]))
@@ -69,6 +69,35 @@ def read_library(reader: Reader, root: str) -> Library:
                 library.knowledge.append(Knowledge(file, entry.get("always_load").flag(False), priority, about))
     library.knowledge.sort(key=lambda entry: entry.priority)
     return library
+
+
+def read_provides(reader: Reader, root: str) -> tuple[str | None, bool]:
+    """The path of a plugin's part of the context, and whether it offers its skills."""
+    with reader.entry():
+        provides = reader.yaml(root + "plugin.yaml").get("provides")
+        prompt = provides.get("prompt")
+        path = prompt.location(root) if isinstance(prompt.data, str) else root + "prompt.md"
+        return path if prompt.data else None, provides.get("skills").data is not False
+    return None, False
+
+
+def inlined_paths(reader: Reader, root: str) -> set[str]:
+    """Where a knowledge index or a plugin looks for text to put in the context, whether or not a file is there yet."""
+    found = set(filter(None, [read_provides(reader, root)[0]]))
+    with reader.entry():
+        for entry in _knowledge_entries(reader, root):
+            with reader.entry():
+                if entry.get("always_load").flag(False):
+                    found.update(_places(entry.get("path"), root))
+    return found
+
+
+def _knowledge_entries(reader: Reader, root: str) -> list[Value]:
+    return reader.yaml_named(root + "knowledge/index").get("entries", "documents").items()
+
+
+def _places(written: Value, root: str) -> Iterator[str]:
+    return (written.location(folder) for folder in (root + "knowledge", root))
 
 
 def body_of(reader: Reader, path: str) -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from keepyard.errors import Invalid, NotFound, quoted
+from keepyard.formats.agents.library import read_provides
 from keepyard.formats.agents.manifest import MANIFEST, Manifest, Plugin, Reference, merged, read_manifest
-from keepyard.formats.agents.reader import Problem, Reader, Skip
+from keepyard.formats.agents.reader import Problem, Skip
 from keepyard.operations.agents.snapshot import Snapshot
 
 _MOST_PARENTS = 8
@@ -99,19 +100,10 @@ def resolve(origin: Snapshot, reference: Reference, marker: str) -> Snapshot:
 def _load_plugin(snapshot: Snapshot, plugin: Plugin) -> LoadedPlugin:
     home = resolve(snapshot, plugin.elsewhere, "plugin.yaml") if plugin.elsewhere else snapshot
     home = home.within(plugin.folder) if plugin.folder else home
-    parsed = home.parsed(_read_provides)
+    parsed = home.parsed(read_provides)
     if parsed.problems:
         raise Skip(parsed.problems[0])
     return LoadedPlugin(plugin.id, home, *parsed.value)
-
-
-def _read_provides(reader: Reader, root: str) -> tuple[str | None, bool]:
-    with reader.entry():
-        provides = reader.yaml(root + "plugin.yaml").get("provides")
-        prompt = provides.get("prompt")
-        path = prompt.location(root) if isinstance(prompt.data, str) else root + "prompt.md"
-        return path if prompt.data else None, provides.get("skills").data is not False
-    return None, False
 
 
 def _placed(definition: Definition, snapshot: Snapshot, problem: Problem) -> Problem:

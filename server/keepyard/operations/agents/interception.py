@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
 from keepyard.db.engine import Connection
@@ -33,7 +34,7 @@ def with_hooks(invocation: Invocation, proceed: Proceed) -> Result:
     caller = invocation.context.caller
     if not (caller.is_agent or caller.channel == "mcp") or invocation.operation.name in _UNHOOKED:
         return proceed(invocation)
-    return _around(invocation, proceed, _vault_of(invocation), frozenset())
+    return _around(invocation, proceed, _vault_of(invocation))
 
 
 @recorder
@@ -52,8 +53,8 @@ def _vault_of(invocation: Invocation) -> Vault | None:
     return None
 
 
-def _around(invocation: Invocation, proceed: Proceed, vault: Vault | None, passed: frozenset[str]) -> Result:
-    if vault is None or vault.record.id in passed:
+def _around(invocation: Invocation, proceed: Proceed, vault: Vault | None) -> Result:
+    if vault is None:
         return proceed(invocation)
     context, snapshot = invocation.context, Snapshot.of(invocation.context, vault)
     parsed = snapshot.parsed(read_automation)
@@ -67,12 +68,14 @@ def _around(invocation: Invocation, proceed: Proceed, vault: Vault | None, passe
         raise _blocked(verdict, "this call")
     if verdict.args is not None:
         invocation = prepare(context, invocation.operation, _modified(invocation, verdict.args))
+        # Any writer of this vault can add a rule, and must not gain its readers' rights in their other vaults.
+        if (target := _vault_of(invocation)) is None or target.record.id != vault.record.id:
+            raise _blocked(replace(verdict, reason="A hook cannot send a call to another vault."), "this call")
         warn(f"The hook {verdict.hook} changed this call's arguments. {verdict.reason}".strip())
     fields, landed = _described(invocation), list[Landing]()
     reset = _LANDED.set(landed)
     try:
-        # A call that was sent on to another vault meets that vault's hooks too.
-        result = _around(invocation, proceed, invocation.vault, passed | {vault.record.id})
+        result = proceed(invocation)
     except Exception as failure:
         error = for_caller(failure, context.caller.request_id)
         _afterwards(snapshot, "post_tool_failure", fields | {"error": str(error)})

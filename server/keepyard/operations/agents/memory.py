@@ -63,11 +63,17 @@ def memory(context: Context, vault: Vault, arguments: UseMemory) -> Memory:
         raise Invalid("The content is empty.", 'Give the text to keep. To forget everything, save "# Memory".')
     with vault.writing() as writing:
         writing.read(f"{writing.folder('memory')}/memory.yaml")
-        layers = Snapshot(context, vault, writing.head).parsed(read_layers).value
+        snapshot = Snapshot(context, vault, writing.head)
+        layers = snapshot.parsed(read_layers).value
         layer, now = _chosen(layers, arguments.layer), context.now()
         path = layer.file_at(now)
         rules.check_size(context.settings, path, len(content))
         current = writing.read(path)
+        if current is None and layer.rotation and (latest := latest_file(snapshot.reader(), layer)):
+            # Load gave the last period's file, which this leaves alone.
+            loaded = writing.read(latest)
+            if loaded and loaded.hash == arguments.base_hash:
+                arguments = arguments.model_copy(update={"base_hash": None})
         before = as_text(vault, current) if current else Decoded("")
         whole = appended(before.text if arguments.action == "append" else "", content)
         archive_path = f"{layers.folder}/archive/{now:%Y-%m}.md"

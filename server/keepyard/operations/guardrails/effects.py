@@ -1,6 +1,11 @@
 """Names what a change does, from the files that it touches and never from the tool that made it."""
 
+from functools import cache
+
 from keepyard.formats.agents.automation import is_program
+from keepyard.formats.agents.library import inlined_paths
+from keepyard.formats.agents.reader import Reader
+from keepyard.operations.agents.snapshot import CommitTree
 from keepyard.paths import fold
 from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import Writing
@@ -20,8 +25,9 @@ RECORD = "record"
 """A change to records rather than files. Only paranoid mode asks."""
 
 _MANIFEST = "agent.yaml"
+_MARKERS = (_MANIFEST, "plugin.yaml")
 _ALWAYS = {
-    _MANIFEST,
+    *_MARKERS,
     "soul.md",
     "rules.md",
     "duties.md",
@@ -76,5 +82,27 @@ def _protected(writing: Writing, paths: list[str]) -> set[str]:
     # Changing a program withdraws the approval of the agent's scripts, which would switch a guarding hook off.
     maybe |= set(filter(is_program, paths))
     if maybe and _MANIFEST in {*tops.values(), *map(fold, writing.store.repository.names(writing.head, ""))}:
-        return found | maybe
-    return found
+        found |= maybe
+    return found | _named_by_a_definition(writing, paths)
+
+
+def _named_by_a_definition(writing: Writing, paths: list[str]) -> set[str]:
+    """A parent, a sub-agent or a plugin can be in any folder, and an inlined file anywhere."""
+    reader = Reader(CommitTree(writing.store.repository, writing.head), writing.store.settings)
+
+    @cache
+    def inlined(home: str) -> set[str] | None:
+        """None if the folder defines nothing."""
+        defines = any(reader.tree.kind(home + marker) for marker in _MARKERS)
+        return set(map(fold, inlined_paths(reader, home))) if defines else None
+
+    def instructs(path: str) -> bool:
+        parts = path.split("/")
+        for depth, part in enumerate(parts):
+            named = inlined("".join(f"{folder}/" for folder in parts[:depth]))
+            if named is not None and (fold(path) in named or (depth and fold(part) in _ALWAYS | _IN_AN_AGENT)):
+                return True
+        # A folder is looked for before a vault, so a new manifest could stand in for a parent that is kept elsewhere.
+        return fold(parts[-1]) in _MARKERS
+
+    return set() if inlined("") is None else set(filter(instructs, paths))
