@@ -88,7 +88,7 @@ def test_an_agent_cannot_change_its_instructions_wherever_they_are_kept(yard):
     }
     agent = agent_of(yard, files)
     held = ["base/RULES.md", "base/rules/new.md", "base/agent.yaml", "base/alice/elder/agent.yaml", "docs/policy.md"]
-    held += ["shared/tides/text/about.md", "shared/tides/skills/new/SKILL.md", "other/plugin.yaml"]
+    held += ["shared/tides/text/about.md", "shared/tides/skills/new/SKILL.md", "other/plugin.yaml", "memory/memory.yml"]
     free = ["base/notes.md", "docs/listed.md", "docs/rules/chess.md", "memory/MEMORY.md"]
     assert [path for path in held + free if is_held(agent, path)] == held
     plugin = yard.imported({"plugin.yaml": "provides: {prompt: true}\n"}, "alice/plugin")

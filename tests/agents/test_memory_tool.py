@@ -68,6 +68,13 @@ def test_a_folder_layer_takes_the_hash_that_load_gave_when_a_new_day_begins(yard
     assert (agent.text(saved["path"]), agent.text("memory/log/2001-01-01.md")) == ("new\n", "old")
 
 
+def test_remember_keeps_off_a_layer_that_is_declared_in_a_yml_file(yard):
+    agent = agent_of(yard, {"memory/memory.yml": "layers: [{name: working, path: now.md}]"})
+    layer = agent("memory", action="append", content="kept")["path"]
+    assert agent("remember", topic="now", content="Other.")["path"] != layer
+    assert agent("memory", action="load")["content"] == "kept"
+
+
 def test_appends_at_the_same_moment_are_all_kept(yard):
     agent, lines = agent_of(yard, {}), [f"fact {number}" for number in range(8)]
     with ThreadPoolExecutor(4) as pool:

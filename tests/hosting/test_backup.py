@@ -12,6 +12,7 @@ from keepyard.access.credentials import authenticate
 from keepyard.db import transfer
 from keepyard.errors import KeepyardError
 from keepyard.git import archiving
+from keepyard.operations.admin.trail import Trail
 from keepyard.operations.hosting.backup import back_up
 from keepyard.operations.hosting.restore import restore
 from keepyard.vault.purge import is_interrupted
@@ -20,6 +21,7 @@ from support.backups import archive_of, records, restored
 from support.docket import decide, record, texts
 from support.oauth import App, signed_in
 from support.programs import eventually, git
+from support.servers import ThreadServer
 from support.stores import MemoryStore
 from support.yard import Client, Yard
 
@@ -71,8 +73,44 @@ def test_a_backup_under_write_load_is_one_moment(db_yard):
         assert all(reader.text(f"{number}.md") == f"{name} {number}" for writer, number in before if writer == name)
 
 
+def use_every_feature(yard):
+    """Leaves work unfinished in each, and returns the check that a restored copy carries it on."""
+    with ThreadServer(yard.settings, yard.clock) as server:
+        app = App(server)
+        access_token = app.tokens(signed_in(yard, server))["access_token"]
+    files = tool("it", "true") | {"leak.md": "xyzzy", "schedules/once.yaml": "prompt: Go.\nrunAt: 2020-01-01T00:00\n"}
+    agent, owner = agent_of(yard, files), yard.human()
+    purge = {"vault": VAULT, "path": "leak.md"}
+    owner("purge_history", **purge, confirm=owner("purge_history", **purge)["confirm"])
+    approve(yard)
+    job, held = agent("claim_job")["job"], agent("write_note", path="rules/new.md", content="Be brief.")
+    seen = record(agent)
+    decide(agent, [seen], "Leave it", supersedes=decide(agent, [seen])["id"])
+    store = MemoryStore(owner, files={"/a.md": "First."})
+    store("update_memory", memory=store.memories()["/a.md"]["id"], content="Second.")
+    mounting, root = store.mounted()
+    decisions, purges, versions = agent("list_adjudications"), owner("list_purges", vault=VAULT), store.history()
+    yard.services.part(Trail).flush()
+
+    def carries_on(copy):
+        again, person = Client(copy, agent.secret), Client(copy, owner.secret)
+        caller = authenticate(copy.services.database, access_token, copy.clock(), "mcp", "req", [app.resource])
+        assert caller.user.name == "alice" and copy.sql("SELECT count(*) FROM sessions") == [(1,)]
+        assert [each["state"] for each in again.items("list_scripts")] == ["approved"]
+        assert again("claim_job")["job"] is None and again("complete_job", id=job["id"])["state"] == "success"
+        person("approve", id=held["id"])
+        assert again.text("rules/new.md") == "Be brief."
+        assert again("list_adjudications") == decisions and texts(again) == ["Seen."]
+        assert person("list_purges", vault=VAULT) == purges
+        kept = MemoryStore(person, existing={"id": store.id, "vault": store.vault})
+        assert kept.history() == versions and len(versions) == 2
+        assert "Second." in str(Client(copy, mounting.secret, "mcp")("store_view", path=f"{root}/a.md"))
+
+    return carries_on
+
+
 def test_an_install_moves_to_postgres_and_back_unchanged(yard, postgres):
-    yard.user("alice", password="correct horse")
+    carries_on = use_every_feature(yard)
     agent = yard.agent(label='a "label" 100% \\ é')
     agent.put("Café/日本語.md", "Quokka\r\n")
     key = yard.services.secret("sample")
@@ -93,6 +131,7 @@ def test_an_install_moves_to_postgres_and_back_unchanged(yard, postgres):
     assert records(back) == records(grown)
 
     for copy in (grown, back):
+        carries_on(copy)
         reader = Client(copy, agent.secret)
         assert git(copy.checkout(), "show-ref") == git(checkout, "show-ref")
         assert git(copy.checkout(), "remote") == "elsewhere"
@@ -109,41 +148,6 @@ def test_an_install_moves_to_postgres_and_back_unchanged(yard, postgres):
     references = "SELECT count(*) FROM pg_constraint WHERE contype = 'f'"
     with closing(Yard(yard.folder / "new", postgres.new_database())) as new:
         assert grown.sql(references) == new.sql(references)
-
-
-def test_every_feature_carries_on_after_a_move_to_postgres_and_back(yard, postgres):
-    server = yard.serve()
-    person, app = signed_in(yard, server), App(server)
-    granted = app.tokens(person)
-    files = tool("it", "true") | {"leak.md": "xyzzy", "schedules/once.yaml": "prompt: Go.\nrunAt: 2020-01-01T00:00\n"}
-    agent, owner = agent_of(yard, files), yard.human(vaults=[VAULT])
-    purge = {"vault": VAULT, "path": "leak.md"}
-    yard.shell("purge_history", **purge, confirm=yard.shell("purge_history", **purge)["confirm"])
-    approve(yard)
-    job, held = agent("claim_job")["job"], agent("write_note", path="rules/new.md", content="Be brief.")
-    seen = record(agent)
-    decide(agent, [seen], "Leave it", supersedes=decide(agent, [seen])["id"])
-    store = MemoryStore(yard.human(), files={"/a.md": "First."})
-    store("update_memory", memory=store.memories()["/a.md"]["id"], content="Second.")
-    mounting, root = store.mounted()
-
-    grown = restored(yard, archive_of(yard), "grown", postgres.new_database())
-    back = restored(yard, archive_of(grown), "back")
-    assert records(back) == records(grown)
-    for copy in (grown, back):
-        again = Client(copy, agent.secret)
-        caller = authenticate(copy.services.database, granted["access_token"], copy.clock(), "mcp", "r", [app.resource])
-        assert caller.user.name == "alice"
-        assert copy.sql("SELECT count(*) FROM sessions") == [(1,)]
-        assert [each["state"] for each in again.items("list_scripts")] == ["approved"]
-        assert again("claim_job")["job"] is None and again("complete_job", id=job["id"])["state"] == "success"
-        Client(copy, owner.secret)("approve", id=held["id"])
-        assert again.text("rules/new.md") == "Be brief."
-        assert again("list_adjudications") == agent("list_adjudications") and texts(again) == ["Seen."]
-        assert copy.shell("list_purges", vault=VAULT) == yard.shell("list_purges", vault=VAULT)
-        kept = MemoryStore(Client(copy, store.client.secret), existing={"id": store.id, "vault": store.vault})
-        assert kept.history() == store.history() and len(kept.history()) == 2
-        assert "Second." in str(Client(copy, mounting.secret, "mcp")("store_view", path=f"{root}/a.md"))
 
 
 def test_a_purge_that_begins_during_a_backup_is_no_part_of_it(yard, monkeypatch):

@@ -37,6 +37,7 @@ _ALWAYS = {
     "workflows",
     ".vault-operator",
 }
+_LAYERS = ("memory/memory.yaml", "memory/memory.yml")
 _IN_AN_AGENT = {"hooks", "tools", "plugins", "schedules", "agents", "knowledge", "examples"}
 
 
@@ -78,7 +79,7 @@ def _moved(changeset: ChangeSet, existed: dict[str, str]) -> set[str]:
 def _protected(writing: Writing, paths: list[str]) -> set[str]:
     tops = {path: fold(path).partition("/")[0] for path in paths}
     found = {path for path, top in tops.items() if top in _ALWAYS}
-    maybe = {path for path, top in tops.items() if top in _IN_AN_AGENT or fold(path) == "memory/memory.yaml"}
+    maybe = {path for path, top in tops.items() if top in _IN_AN_AGENT or fold(path) in _LAYERS}
     # Changing a program withdraws the approval of the agent's scripts, which would switch a guarding hook off.
     maybe |= set(filter(is_program, paths))
     if maybe and _MANIFEST in {*tops.values(), *map(fold, writing.store.repository.names(writing.head, ""))}:

@@ -84,7 +84,7 @@ def _topic_of(file: File) -> str:
 def _place(writing: Writing, topic: str) -> tuple[str, File | None]:
     """The topic's file: the one that it has, or else the first of its names that is no other topic's."""
     folder, key, store = writing.folder("memory"), topic_key(topic), writing.store
-    config = writing.read(f"{folder}/memory.yaml")
+    config = writing.read(f"{folder}/memory.yaml") or writing.read(f"{folder}/memory.yml")
     layers = layer_paths(decode(config.content).text if config else None, writing.read("agent.yaml") is not None)
 
     def is_layer(path: str) -> bool:
