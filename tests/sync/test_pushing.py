@@ -189,7 +189,7 @@ def test_a_large_file_never_passes_through_memory(yard, clone):
 
 
 def test_pushes_racing_tools_and_outside_edits_lose_nothing(yard, server, agent, clone):
-    rounds, root = range(5), yard.checkout()
+    rounds, root, person = range(5), yard.checkout(), yard.human()
 
     def by_tool():
         for number in rounds:
@@ -197,8 +197,9 @@ def test_pushes_racing_tools_and_outside_edits_lose_nothing(yard, server, agent,
 
     def by_hand():
         for number in rounds:
-            (root / f"hand{number}.md").write_text("hand")
-            agent.text(f"hand{number - number % 2}.md")
+            (root / f"hand{number}.md").write_text("hnad" if number % 2 else "hand")
+            if number % 2:
+                person("edit_note", path=f"hand{number}.md", op="replace", find="hnad", text="hand")
 
     threads = [threading.Thread(target=work) for work in (by_tool, by_hand)]
     for thread in threads:
@@ -209,7 +210,7 @@ def test_pushes_racing_tools_and_outside_edits_lose_nothing(yard, server, agent,
     for thread in threads:
         thread.join()
     expected = {f"{way}{number}.md": way for way in ("hand", "push", "tool") for number in rounds}
-    eventually(lambda: agent.items("list_notes") == list(expected))
+    eventually(lambda: person.items("list_notes") == list(expected))
     clone.git("pull", "--rebase")
     for folder in (root, clone.root):
         assert {file.name: file.read_text() for file in folder.glob("*.md")} == expected
