@@ -4,9 +4,10 @@ import json
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from keepyard.access import passwords
 from keepyard.operations.admin.audit import inert_cell
 from keepyard.operations.registry import Effect, catalogue
-from support.oauth import rpc
+from support.oauth import csrf_in, rpc, signed_in
 from support.programs import eventually
 
 
@@ -46,6 +47,37 @@ def test_ones_own_rows_do_not_show_which_vaults_exist(yard):
         bob.refused("create_token", vault=vault)
         bob.refused("list_audit", vault=vault)
     assert actions(bob, outcome="refused") == [("create_token", "refused")] * 2
+
+
+def test_a_refusal_that_comes_before_any_operation_is_audited_too(yard):
+    alice, server, page = yard.human(), yard.serve(), "/v/alice/personal"
+    browser = signed_in(yard, server, "bob")
+    http, csrf = server.http(yard.human("bob")), {"X-CSRF-Token": csrf_in(browser.get("/account"))}
+    requests = [
+        ("open_page", partial(browser.get, f"{page}/edit")),
+        ("send_form", partial(browser.post, f"{page}/paste?path=a.png", headers=csrf)),
+        ("push", partial(http.get, "/git/alice/personal.git/info/refs?service=git-receive-pack")),
+        ("write_file", partial(http.put, "/api/v1/vaults/alice/personal/files/a.png")),
+    ]
+    of_readers = [
+        ("fetch", partial(http.get, "/git/alice/personal.git/info/refs?service=git-upload-pack")),
+        ("upload_attachment", partial(http.post, "/api/v1/vaults/alice/personal/attachments?name=a.txt")),
+    ]
+    assert {send().status_code for _, send in (*of_readers, *requests)} == {404}
+    alice("grant", vault="alice/personal", to="bob", role="reader")
+    assert {send().status_code for _, send in requests} == {403}
+    expected = [(action, "refused") for action, _ in (*of_readers, *requests, *requests)]
+    assert actions(alice, user="bob") == expected
+    assert browser.get("/v/alice/absent").status_code == 404 and actions(yard.human("bob"), outcome="refused") == []
+
+
+def test_a_forged_form_and_a_throttled_sign_in_are_audited(yard, monkeypatch):
+    browser = signed_in(yard, yard.serve())
+    assert browser.post("/vaults/demo").status_code == 403
+    monkeypatch.setattr(passwords, "PER_NAME_AND_ADDRESS", 1)
+    assert [browser.post("/login", data={"name": "alice"}).status_code for _ in range(3)] == [401, 429, 429]
+    eventually(lambda: "throttled" in str(yard.shell("list_audit", action="sign_in", user="alice")))
+    assert actions(yard.shell, action="authenticate", user="alice") == [("authenticate", "refused")]
 
 
 def test_rows_are_paged_and_filtered_by_time(db_yard):

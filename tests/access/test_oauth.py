@@ -148,6 +148,9 @@ def test_codes_go_only_to_registered_and_safe_redirects(server, alice):
         for browser in (alice, server.http()):
             refusal = browser.get(app.url(redirect_uri=uri))
             assert refusal.status_code == 400 and "location" not in refusal.headers
+    faulty = app.url(redirect_uri="https://app.example/cb", response_type="token")
+    assert server.http().get(faulty).headers["location"].startswith("/login?")
+    assert alice.get(faulty).headers["location"].startswith("https://app.example/cb")
     for uri in ("http://127.0.0.1:50123/callback", "cursor://anysphere.cursor-mcp/oauth/callback"):
         location = consent(alice, app.url(redirect_uri=uri)).headers["location"]
         assert location.startswith(f"{uri}?")

@@ -13,6 +13,7 @@ FILES = {
     "a/Plan.md": "# Plan\n\nIntro ^intro\n\n## Spring\n\nSow.\n\n## Summer\n\nPick.\n",
     "Loop.md": "loop ![[Loop]] ![[Other]]",
     "Other.md": "other ![[Loop]]",
+    **{f"deep{level}.md": f"{'>' * 140} ![[deep{level + 1}]]" for level in range(5)},
     "pic.png": b"\x89PNG",
     **{f"b{level}.md": f"![[b{level + 1}]]" * 30 for level in range(8)},
 }
@@ -74,11 +75,16 @@ def test_an_embed_shows_a_note_a_section_or_a_block(render):
 def test_embeds_end_however_they_loop_or_multiply(render):
     assert re.findall("loop|other", render(FILES["Loop.md"], "Loop.md")) == ["loop", "other"]
     assert render("![[b0]]").count('class="embed"') <= 100
+    assert "too deeply nested" in render("![[deep0]]")
 
 
 @pytest.mark.parametrize("address", ["https://example.org/x.png", "//example.org/x.png", "\\\\\\\\example.org/x.png"])
 def test_a_remote_image_waits_for_the_reader(render, address):
-    for text in (f"![a]({address})", f'<img src="{address}" srcset="{address} 2x">'):
+    for text in (
+        f"![a]({address})",
+        f'<img src="{address}" srcset="{address} 2x">',
+        f'<pre><img src="{address}"></pre>',
+    ):
         assert "<img" not in render(text)
     assert "<img" in render("![a](https://example.org/x.png)", remote_images=True)
 
@@ -91,6 +97,7 @@ class Inert(HTMLParser):
             assert name != "href" or re.match("/v/alice/|#|https?:|//|mailto:", value)
             assert name != "src" or value.startswith("/api/image?")
             assert name != "id" or value.startswith(("h-", "b-", "fn-"))
+            assert name != "type" or value == "checkbox"
 
 
 HOSTILE = [
@@ -99,6 +106,10 @@ HOSTILE = [
     "<svg><style>",
     "<a href='javascript:a'>",
     "[a](javascript:a)",
+    "<pre>",
+    "<code>",
+    "<input type=password>",
+    "<a href=/logout>",
     '<div id="main" class="card">',
 ]
 HOSTILE += [
@@ -131,6 +142,17 @@ HOSTILE += [
 @given(st.lists(st.sampled_from(HOSTILE), max_size=25).map("".join))
 def test_no_note_becomes_active_markup(render, text):
     Inert().feed(render(text))
+
+
+@pytest.mark.parametrize("space", ["&nbsp;", "\u2003", "\u3000", "\x85", "&#9;"])
+def test_no_space_hides_a_links_scheme(render, space):
+    for scheme in ("javascript", "JavaScript", "data"):
+        assert "href" not in render(f'<a href="{space}{scheme}:a">x</a>')
+
+
+@pytest.mark.parametrize("around", ["<pre>", "<pre><code>", '<pre><code class="language-js">', "<a>", "<table><td>"])
+def test_no_element_shelters_what_is_inside_it(render, around):
+    Inert().feed(render(f"{around}<input type=password><img src=/logout><a href=/logout>x</a>"))
 
 
 TEXTS = st.lists(st.sampled_from(["a", "b", "\n", "\r\n", "\r", "\0", "é"]), max_size=14).map("".join)

@@ -19,7 +19,7 @@ from keepyard.githttp import wire
 from keepyard.http.replies import error_headers
 from keepyard.http.requests import AnyRequest, bearer, in_thread, request_id, token_context
 from keepyard.logs import for_caller
-from keepyard.operations.admin.trail import Trail
+from keepyard.operations.admin.trail import Trail, refusals_audited
 from keepyard.operations.services import Context
 from keepyard.vault import pushing
 from keepyard.vault.handle import Vault
@@ -46,9 +46,9 @@ async def advertise(request: AnyRequest) -> Response[bytes]:
     service = request.query_params.get("service")
 
     def answer() -> bytes:
-        context, vault = _open(request)
+        context, vault = _open(request, "push" if service == _PUSH else "fetch")
         if service == _PUSH:
-            with _refusals_audited(context, vault):
+            with _push_audited(context, vault):
                 pushing.require_pushable(vault)
             return wire.service_header(_PUSH) + wire.push_advertisement(refs.listing(vault.store.repository))
         if service != _FETCH:
@@ -63,7 +63,7 @@ async def advertise(request: AnyRequest) -> Response[bytes]:
 
 @post(f"{_VAULT}/{_FETCH}", request_max_body_size=None, **_OPTIONS)
 async def fetch(request: AnyRequest) -> Stream:
-    _, vault = await in_thread(partial(_open, request))
+    _, vault = await in_thread(partial(_open, request, "fetch"))
     body = io.BytesIO()
     if not await _spool(request, _FETCH, body, _LARGEST_FETCH_REQUEST):
         raise TooLarge("This fetch asks for too many things at once.", "Fetch fewer branches.")
@@ -74,8 +74,8 @@ async def fetch(request: AnyRequest) -> Stream:
 @post(f"{_VAULT}/{_PUSH}", request_max_body_size=None, **_OPTIONS)
 async def push(request: AnyRequest) -> Response[bytes]:
     def begin() -> tuple[Context, Vault, IO[bytes]]:
-        context, vault = _open(request)
-        with _refusals_audited(context, vault):
+        context, vault = _open(request, "push")
+        with _push_audited(context, vault):
             pushing.require_pushable(vault)
         return context, vault, tempfile.TemporaryFile(dir=vault.store.scratch())
 
@@ -94,7 +94,7 @@ def _take(context: Context, vault: Vault, spool: IO[bytes], whole: bool) -> byte
         # Git sends an empty request ahead of a large push, to find out whether its password is good.
         return b""
     try:
-        with _refusals_audited(context, vault), open(spool.fileno(), "rb", buffering=0, closefd=False) as pack:
+        with _push_audited(context, vault), open(spool.fileno(), "rb", buffering=0, closefd=False) as pack:
             if not whole:
                 limit = size_text(context.settings.max_push_size)
                 raise TooLarge(f"The push is larger than {limit} (max_push_size).", "Push a few commits at a time.")
@@ -134,13 +134,14 @@ async def _spool(request: AnyRequest, service: str, file: IO[bytes], limit: int)
     return file.tell() <= limit
 
 
-def _open(request: AnyRequest) -> tuple[Context, Vault]:
+def _open(request: AnyRequest, action: str) -> tuple[Context, Vault]:
     secret = bearer(request.scope) or _password(request.headers.get("authorization", ""))
     if not secret:
         raise Unauthenticated("This needs a token.", "Give any user name, and a Keepyard token as the password.")
     context = token_context(request.scope, "git", secret, request.headers.get("user-agent"))
-    owner, name = request.path_params["owner"], request.path_params["name"].removesuffix(".git")
-    return context, context.vault(f"{owner}/{name}")
+    name = f"{request.path_params['owner']}/{request.path_params['name'].removesuffix('.git')}"
+    with refusals_audited(context, action, name):
+        return context, context.vault(name)
 
 
 def _password(authorization: str) -> str | None:
@@ -158,7 +159,7 @@ def _version(request: AnyRequest) -> int:
 
 
 @contextmanager
-def _refusals_audited(context: Context, vault: Vault) -> Iterator[None]:
+def _push_audited(context: Context, vault: Vault) -> Iterator[None]:
     try:
         yield
     except KeepyardError as error:

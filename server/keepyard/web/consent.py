@@ -59,6 +59,9 @@ def _authorize(request: AnyRequest, form: Form) -> Response[Any]:
         if not error.redirect_uri:
             remedy = "Remove this server from the app, and add it again."
             raise Invalid(f"The app’s request was refused: {error.description or error.error}", remedy) from None
+        # Anyone can register a redirect URI, so a visitor is sent on to it only once they have signed in (RFC 9700).
+        if context is None:
+            return session.see_other(url("login", next=here))
         return session.see_other(server.handle_error_response(None, error).headers["location"])
     if context is None:
         return session.see_other(url("login", next=here))

@@ -1,7 +1,7 @@
 """A page is a synchronous function from a `Visit` to a response. This signs the visitor in and shows failures."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +11,12 @@ from urllib.parse import parse_qs, quote, unquote
 from litestar import Response, route
 from litestar.handlers import HTTPRouteHandler
 
+from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, KeepyardError, NotFound, Unauthenticated
 from keepyard.http.replies import error_headers, json_response
 from keepyard.http.requests import AnyRequest, in_thread, json_object, read_body, request_id
 from keepyard.logs import for_caller
+from keepyard.operations.admin.trail import refusals_audited
 from keepyard.operations.admin.vaults import summary_of
 from keepyard.operations.call import call
 from keepyard.operations.registry import Operation, R
@@ -43,7 +45,20 @@ class Visit:
 
     @cached_property
     def vault(self) -> Vault:
-        return self.context.vault(f"{self.params['owner']}/{self.params['name']}")
+        return self.context.vault(self._vault_name)
+
+    @property
+    def _vault_name(self) -> str:
+        return f"{self.params['owner']}/{self.params['name']}"
+
+    def require(self, role: Role, writes: Sequence[str] = ()) -> None:
+        """Check the visitor's rights on this page's vault ahead of any operation, and audit a refusal."""
+        with refusals_audited(
+            self.context, "open_page" if self.request.method == "GET" else "send_form", self._vault_name
+        ):
+            self.vault.access.require(role)
+            if writes:
+                self.vault.access.require_write(writes)
 
     @property
     def in_vault(self) -> bool:
@@ -51,12 +66,7 @@ class Visit:
 
     @cached_property
     def fields(self) -> dict[str, list[str]]:
-        if self.request.content_type[0] != "application/x-www-form-urlencoded":
-            return {}
-        try:
-            return parse_qs(self.body.decode(), keep_blank_values=True, errors="strict", max_num_fields=5000)
-        except ValueError:
-            raise Invalid("The form could not be read.", "Reload the page and send it again.") from None
+        return _fields(self.request, self.body)
 
     @cached_property
     def json(self) -> dict[str, Any]:
@@ -140,7 +150,7 @@ def page(path: str, method: Literal["GET", "POST"] = "GET") -> Callable[[View], 
     """Declare a page for a signed-in person. A final `{path}` may hold slashes.
 
     A POST needs the form field `csrf` or the header `X-CSRF-Token`. A request with the header `X-Requested-With`
-    is a script's, and its failures are JSON.
+    is a script's, and its failures are JSON. A form that fails gives the person its field `text` back.
     """
     pattern = re.sub(r"\{(\w+)\}", r"{\1:str}", path).replace("{path:str}", "{path:path}")
 
@@ -170,19 +180,32 @@ def _serve(view: View, request: AnyRequest, body: bytes) -> Response[Any]:
     try:
         visit = admit(request, body)
         if visit.in_vault:
-            _ = visit.vault
+            visit.require(Role.READER)
         return view(visit)
     except Exception as failure:
         error = for_caller(failure, request_id(request.scope))
     if "x-requested-with" in request.headers:
         return json_response(error.body(), error.code, error_headers(error))
-    if isinstance(error, Unauthenticated):
+    typed = ""
+    with suppress(Invalid):
+        typed = _fields(request, body).get("text", [""])[-1]
+    if isinstance(error, Unauthenticated) and not typed:
         wanted = request.scope["raw_path"].decode("latin-1") + _query_string(request.scope)
         return see_other(url("login", next=wanted if request.method == "GET" else None))
+    template = "unsaved.html" if typed else "error.html"
     with suppress(Exception):
         if visit:
-            return visit.show("error.html", error.code, error=error)
-    return html("error.html", error.code, error=error)
+            return visit.show(template, error.code, error=error, text=typed)
+    return html(template, error.code, error=error, text=typed)
+
+
+def _fields(request: AnyRequest, body: bytes) -> dict[str, list[str]]:
+    if request.content_type[0] != "application/x-www-form-urlencoded":
+        return {}
+    try:
+        return parse_qs(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=5000)
+    except ValueError:
+        raise Invalid("The form could not be read.", "Reload the page and send it again.") from None
 
 
 def _query_string(scope: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ from litestar import Response
 from keepyard.errors import Forbidden, TooLarge
 from keepyard.http.requests import AnyRequest, origin_of, request_id, services_of
 from keepyard.operations.admin.sessions import Visitor, resume_session
+from keepyard.operations.admin.trail import Trail
 from keepyard.operations.services import Context, Services
 
 T = TypeVar("T")
@@ -37,7 +38,10 @@ def csrf_token(request: AnyRequest) -> str:
 def check_csrf(request: AnyRequest, submitted: object) -> None:
     given = submitted.encode(errors="replace") if isinstance(submitted, str) else b""
     if not cookie(request, "session") or not hmac.compare_digest(given, csrf_token(request).encode()):
-        raise Forbidden("This form is out of date, or came from another site.", "Reload the page and try again.")
+        refusal = Forbidden("This form is out of date, or came from another site.", "Reload the page and try again.")
+        if caller := request.scope["state"].get("caller"):
+            services_of(request.scope).part(Trail).add_repeating(caller, "authenticate", reason=refusal.message)
+        raise refusal
 
 
 def signature(request: AnyRequest, purpose: str, text: str) -> str:

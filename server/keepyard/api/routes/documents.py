@@ -9,6 +9,7 @@ from keepyard.api.route import PAGE, VAULT, Route, rest_context, run
 from keepyard.http.downloads import file_response
 from keepyard.http.requests import AnyRequest, in_thread
 from keepyard.http.uploads import uploaded_bytes
+from keepyard.operations.admin.trail import refusals_audited
 from keepyard.operations.call import call, prepare
 from keepyard.operations.documents import attachments
 from keepyard.operations.documents.ingest import ingest_deep
@@ -27,9 +28,14 @@ _DOWNLOAD = {"responses": {"200": {"content": {"application/json": None, "*/*": 
 
 async def _upload(row: Route, request: AnyRequest) -> Response[Any]:
     context, given = await in_thread(partial(rest_context, request)), row.given(request)
-    # Whatever can be refused is, before a large body is read.
-    await in_thread(lambda: context.access(given["vault"]))
-    await in_thread(lambda: prepare(context, row.operation, given | {"data": b""}))
+
+    def admit() -> None:
+        """Refuse what can be refused before a large body is read."""
+        with refusals_audited(context, row.operation.name, given["vault"]):
+            context.access(given["vault"])
+            prepare(context, row.operation, given | {"data": b""})
+
+    await in_thread(admit)
     attachments.upload_name(given["name"])
     data = await uploaded_bytes(request, context.settings)
     return row.reply(await in_thread(lambda: call(context, row.operation, given | {"data": data})))

@@ -13,6 +13,7 @@ from keepyard.errors import Conflict
 from keepyard.http.downloads import archive_response, file_response
 from keepyard.http.replies import json_response
 from keepyard.http.requests import AnyRequest, in_thread
+from keepyard.operations.admin.trail import refusals_audited
 from keepyard.operations.call import call
 from keepyard.operations.files.export import Archive, export_vault
 from keepyard.operations.files.transfer import FileContent, delete_file, list_files, read_file, write_file
@@ -54,7 +55,8 @@ async def _upload(row: Route, request: AnyRequest) -> Response[Any]:
 
 def _admit(context: Context, given: dict[str, Any], length: str) -> None:
     """Refuse what can be refused before a large body is read."""
-    context.access(given["vault"]).require_write([vault_path(given["path"])])
+    with refusals_audited(context, write_file.name, given["vault"]):
+        context.access(given["vault"]).require_write([vault_path(given["path"])])
     check_size(context.settings, given["path"], int(length) if length.isdecimal() else 0)
 
 

@@ -9,7 +9,8 @@ from keepyard.access.credentials import new_secret, secret_hash
 from keepyard.access.passwords import check_password
 from keepyard.db import accounts, audit, sign_in
 from keepyard.db.accounts import Account
-from keepyard.errors import Forbidden, Unauthenticated
+from keepyard.errors import Forbidden, TooMany, Unauthenticated
+from keepyard.operations.admin.trail import Trail
 from keepyard.operations.services import Context, Services
 
 
@@ -41,7 +42,13 @@ def sign_in_with_password(visitor: Visitor, name: str, password: str) -> str:
     with services.database.read() as connection:
         user = accounts.named(connection, name)
     stored = user.password_hash if user else None
-    if not check_password(services.database, name, stored, password, visitor.address, services.clock()) or not user:
+    try:
+        right = check_password(services.database, name, stored, password, visitor.address, services.clock())
+    except TooMany:
+        caller = Caller(user, None, "web", request_id=visitor.request_id)
+        services.part(Trail).add_repeating(caller, "sign_in", address=visitor.address, reason="throttled")
+        raise
+    if not right or not user:
         # An unknown name is not recorded: it may be a password typed in the wrong box.
         visitor.record_refusal("sign_in", user, method="password")
         raise Unauthenticated("That name and password do not match.", "Try again, or ask the server's operator.")

@@ -3,6 +3,8 @@
 import re
 import threading
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
@@ -10,11 +12,12 @@ from keepyard.access.caller import Caller, one_line
 from keepyard.access.permissions import aimed_at
 from keepyard.db import audit, tokens
 from keepyard.db.audit import Event
+from keepyard.errors import Forbidden, NotFound
 from keepyard.formats.credentials import credentials_in
 from keepyard.logs import log_failure
 from keepyard.operations.call import Outcome, observer
 from keepyard.operations.registry import Effect
-from keepyard.operations.services import Services
+from keepyard.operations.services import Context, Services
 from keepyard.vault.store import STORE_PREFIX
 
 _BATCH_SECONDS = 2
@@ -43,7 +46,7 @@ class Trail:
     def add_repeating(self, caller: Caller, action: str, **detail: str) -> None:
         """A refusal that costs its sender nothing to repeat, so each kind is recorded once a minute."""
         now = self._services.clock()
-        kind = (action, caller.token and caller.token.id, *detail.values())
+        kind = (action, caller.user_id, caller.token and caller.token.id, *detail.values())
         with self._guard:
             if (minute := int(now.timestamp() // 60)) != self._minute:
                 self._minute, self._repeated = minute, set()
@@ -96,6 +99,20 @@ class Trail:
         with self._guard:
             self._timer = None
         self.flush()
+
+
+@contextmanager
+def refusals_audited(context: Context, action: str, vault: str) -> Iterator[None]:
+    """For an adapter that checks rights on the vault of this name itself. `call` records its own refusals."""
+    try:
+        yield
+    except (Forbidden, NotFound) as error:
+        with context.database.read() as connection:
+            vault_id = aimed_at(connection, context.caller, vault)
+        trail = context.services.part(Trail)
+        trail.add(context.caller.event(context.now(), action, vault_id, outcome="refused", detail={"code": error.code}))
+        trail.flush()
+        raise
 
 
 @observer

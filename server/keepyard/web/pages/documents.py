@@ -5,6 +5,7 @@ from typing import Any
 
 from litestar import Response, get, post, route
 
+from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, KeepyardError, TooLarge
 from keepyard.formats.documents.model import KINDS, suffix_of
 from keepyard.http.downloads import file_response
@@ -37,7 +38,7 @@ def documents_page(visit: Visit) -> Response[Any]:
 async def upload(request: AnyRequest) -> Response[Any]:
     """The body is the file's bytes."""
     visit = await in_thread(lambda: admit(request))
-    await in_thread(lambda: visit.vault)
+    await in_thread(lambda: visit.require(Role.READER))
     name = attachments.upload_name(visit.query("name"))
     data = await uploaded_bytes(request, visit.context.settings)
     uploaded = await in_thread(lambda: visit.call(attachments.upload_attachment, name=name, data=data))

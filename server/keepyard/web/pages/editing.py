@@ -12,7 +12,7 @@ from keepyard.formats.diff import unified
 from keepyard.formats.line_ends import as_saved, for_editing
 from keepyard.formats.merge import merge
 from keepyard.formats.note import parse_note
-from keepyard.formats.text import Decoded, decode
+from keepyard.formats.text import decode, revised
 from keepyard.operations.files.transfer import FileContent, read_file, write_file
 from keepyard.paths import folder_of, is_note, portable_name
 from keepyard.web.html import file_url
@@ -37,7 +37,7 @@ def _editor(visit: Visit, status: int = 200, **values: Any) -> Response[Any]:
 @page(f"{VAULT}/edit")
 def new_note(visit: Visit) -> Response[Any]:
     """`link` is an unresolved link in the note `beside`. The new note goes where that link will find it."""
-    visit.vault.access.require(Role.WRITER)
+    visit.require(Role.WRITER)
     link, folder = visit.query("link"), visit.query("folder") or folder_of(visit.query("beside"))
     if link:
         place = posixpath.join(folder, link) if "/" not in link or link.startswith(("./", "../")) else link
@@ -50,7 +50,7 @@ def new_note(visit: Visit) -> Response[Any]:
 
 @page(VAULT + "/edit/{path}")
 def edit(visit: Visit) -> Response[Any]:
-    visit.vault.access.require(Role.WRITER)
+    visit.require(Role.WRITER)
     path = visit.params["path"]
     file = _current(visit, path)
     text = text_of(file) if file else ""
@@ -69,9 +69,8 @@ def save(visit: Visit) -> Response[Any]:
     kept = {"path": path, "text": text, "hash": base_hash, "commit": visit.field("commit"), "is_new": is_new}
     try:
         file = _current(visit, path)
-        decoded = decode(file.data) if file else Decoded("")
-        saved = as_saved(decoded.text, text)
-        data = file.data if file and saved == decoded.text else decoded.encode(saved)
+        original = file.data if file else b""
+        data = revised(original, as_saved(decode(original).text, text))
         visit.call(write_file, path=path, data=data, base_hash=base_hash)
     except KeepyardError as error:
         if isinstance(error, Conflict) and "hash" in error.details and not is_new:
@@ -102,7 +101,7 @@ def _conflict(visit: Visit, path: str, mine: str, error: Conflict) -> dict[str, 
 @page(f"{VAULT}/resolve", "POST")
 def resolve(visit: Visit) -> Response[Any]:
     """Go on editing on top of the other version, with the merged text or one's own. Nothing is saved yet."""
-    visit.vault.access.require(Role.WRITER)
+    visit.require(Role.WRITER)
     text = for_editing(visit.field("merged" if visit.field("choice") == "merge" else "text"))
     base_hash = visit.field("their_hash")
     values = {"path": visit.field("path"), "hash": base_hash, "commit": visit.field("their_commit")}

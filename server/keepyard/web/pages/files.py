@@ -4,6 +4,7 @@ from typing import Any
 
 from litestar import Response, get, post
 
+from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, quoted
 from keepyard.formats.text import decode
 from keepyard.http.downloads import archive_response, file_response
@@ -16,7 +17,7 @@ from keepyard.operations.files.transfer import FileContent, delete_file, read_fi
 from keepyard.paths import folder_of, is_note, vault_path
 from keepyard.vault.rules import check_size
 from keepyard.web.page import VAULT, Visit, admit, page
-from keepyard.web.rendering.note import media_kind
+from keepyard.web.rendering.links import media_kind
 
 _SHOWN_AS_TEXT = 1 << 20
 
@@ -83,7 +84,7 @@ async def image(request: AnyRequest) -> Response[Any]:
 async def paste(request: AnyRequest) -> Response[Any]:
     """Store an image that was pasted into the editor. The body is its bytes."""
     visit, path = await in_thread(lambda: admit(request)), request.query_params.get("path", "")
-    await in_thread(lambda: visit.vault.access.require_write([vault_path(path)]))
+    await in_thread(lambda: visit.require(Role.WRITER, [vault_path(path)]))
     data = bytearray()
     async for chunk in request.stream():
         data += chunk

@@ -60,7 +60,7 @@ def save_policy(visit: Visit) -> Response[Any]:
 
 @page(f"{_POLICY}/token", "POST")
 def save_token_policy(visit: Visit) -> Response[Any]:
-    visit.vault.access.require(Role.ADMIN)
+    visit.require(Role.ADMIN)
     visit.call(configuring.set_token_policy, id=visit.field("id"), policy=visit.field("policy"))
     return visit.go(visit.here("guardrails"), "Saved.")
 

@@ -10,6 +10,7 @@ from keepyard.formats.line_ends import as_saved, for_editing
 from keepyard.operations.browse.memories import Belief, list_beliefs
 from keepyard.operations.notes.reading import read_note
 from keepyard.operations.notes.writing import write_note
+from keepyard.operations.shapes import Page
 from keepyard.web.navigation import Nav
 from keepyard.web.page import VAULT, Visit, page
 from keepyard.web.rendering.note import Renderer
@@ -17,8 +18,11 @@ from keepyard.web.rendering.note import Renderer
 _HEADINGS = {"preference": "Preferences", "fact": "Facts", "person": "People", "project": "Projects"}
 
 
-def _memory(visit: Visit, status: int = 200, **values: Any) -> Response[Any]:
-    beliefs = visit.call(list_beliefs, cursor=visit.query("cursor"), limit=200)
+def _beliefs(visit: Visit) -> Page[Belief]:
+    return visit.call(list_beliefs, cursor=visit.query("cursor"), limit=200)
+
+
+def _memory(visit: Visit, beliefs: Page[Belief], status: int = 200, **values: Any) -> Response[Any]:
     groups: dict[str, list[Belief]] = {heading: [] for heading in (*_HEADINGS.values(), "Other")}
     for belief in beliefs.items:
         groups[_HEADINGS.get((belief.type or "").lower(), "Other")].append(belief)
@@ -29,7 +33,7 @@ def _memory(visit: Visit, status: int = 200, **values: Any) -> Response[Any]:
 
 @page(f"{VAULT}/memory")
 def memory_page(visit: Visit) -> Response[Any]:
-    return _memory(visit)
+    return _memory(visit, _beliefs(visit))
 
 
 @page(f"{VAULT}/memory", "POST")
@@ -43,7 +47,10 @@ def correct(visit: Visit) -> Response[Any]:
     try:
         visit.call(write_note, path=path, content=content, base_hash=visit.field("hash"))
     except Conflict:
-        return _memory(visit, 409, unsaved={"path": path, "text": text})
+        beliefs = _beliefs(visit)
+        if all(belief.path != path for belief in beliefs.items):
+            raise
+        return _memory(visit, beliefs, 409, unsaved={"path": path, "text": text})
     return visit.go(visit.here("memory", cursor=visit.query("cursor")), "Corrected. No agent can replace it unread.")
 
 

@@ -8,6 +8,8 @@ from html import escape, unescape
 
 import nh3
 
+SCHEMES = ("http", "https", "mailto", "tel", "obsidian")
+
 _VOID = frozenset({"br", "hr", "img", "input", "wbr"})
 _TAG = re.compile(r'<(/?)([a-z][a-z0-9]*)((?: [\w-]+="[^"]*")*)>')
 _ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
@@ -70,13 +72,14 @@ def _cleaner() -> nh3.Cleaner:
         },
         # A note may not borrow the app's classes, with which it could pass itself off as part of the app.
         attribute_filter=lambda _, name, value: value if name != "class" or _OWN_CLASSES.fullmatch(value) else None,
-        url_schemes={"http", "https", "mailto", "tel", "obsidian"},
+        url_schemes=set(SCHEMES),
         id_prefix="fn-",
         link_rel=None,
     )
 
 
-def sanitised(html: str) -> Node:
+def sanitised(html: str, within: int = 0) -> Node:
+    """`within` is how many elements will enclose the tree, which count towards the limit on nesting."""
     depth = 0
     for found in _NESTING.finditer(html):
         if (depth := max(0, depth + (-1 if found[1] else 1))) > _MAX_DEPTH:
@@ -95,7 +98,7 @@ def sanitised(html: str) -> Node:
         stack[-1].children.append(element)
         if element.tag not in _VOID:
             stack.append(element)
-        if len(stack) > _MAX_DEPTH:
+        if within + len(stack) > _MAX_DEPTH:
             raise TooDeep
     stack[0].children.append(unescape(clean[position:]))
     return stack[0]
