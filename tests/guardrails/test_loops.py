@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from support.guardrails import tool, wait
+from support.stores import MemoryStore
 from support.yard import Client, Yard
 
 
@@ -32,6 +33,25 @@ def test_the_third_search_for_nearly_the_same_words_is_blocked(agent):
     assert "list_notes" in results[-1]["error"]
     # These overlap by exactly a half.
     assert not any(tool(agent, "search", query=f"sprint notes {number}").get("code") for number in range(5))
+
+
+def test_searches_that_share_only_their_form_are_not_a_loop(agent):
+    for form, subjects in {
+        "how do I {}": ["deploy", "restore", "test"],
+        "daily 2026-12-{}": ["01", "02", "03"],
+        "release v1.2.{}": ["3", "4", "5"],
+    }.items():
+        assert [tool(agent, "search", query=form.format(each)).get("code") for each in subjects] == [None] * 3
+    for queries in (["the budget", "what is the budget", "budget?"], ["季度预算计划", "季度预算", "季度预算计"]):
+        assert [tool(agent, "search", query=query).get("code") for query in queries] == [None, None, 429]
+
+
+def test_reading_again_after_ones_own_write_to_a_store_is_not_a_loop(yard):
+    agent, mount = MemoryStore(yard.human(), files={"/index": "Conventions."}).mounted()
+    for number in range(3):
+        assert codes(agent, "store_view", 1, path=f"{mount}/index") == [None]
+        assert codes(agent, "store_create", 1, path=f"{mount}/{number}", file_text="New.") == [None]
+    assert codes(agent, "store_view", 3, path=f"{mount}/index") == [None, None, 429]
 
 
 @pytest.mark.parametrize("reset", ["time", "write", "disk", "window", "cache"])

@@ -20,12 +20,12 @@ from typing import NamedTuple
 
 from keepyard.durable import private_folder
 from keepyard.errors import KeepyardError, TooMany
+from keepyard.formats.terms import query_terms
 from keepyard.operations.call import Invocation, Proceed, interceptor
 from keepyard.operations.guardrails.tool_calls import is_tool_call, spans_vaults
 from keepyard.operations.registry import Effect
 from keepyard.operations.services import Context, Services
 from keepyard.operations.shapes import Result
-from keepyard.paths import fold
 
 WINDOW, REPEATS, OVERLAP = 15, 3, 0.5
 MEMORY_SECONDS, BLOCKS_BEFORE_PAUSE, PAUSE_SECONDS = 120, 5, 15
@@ -33,8 +33,8 @@ MEMORY_SECONDS, BLOCKS_BEFORE_PAUSE, PAUSE_SECONDS = 120, 5, 15
 _POLLING = ("check_approval", "report_event", "claim_job", "renew_job", "list_schedules")
 _EXEMPT = (*_POLLING, "read_result", "record_observation", "review_observations")
 _SEARCHES = ("search", "recall_memory")
-# Chinese and Japanese have no spaces, so each of their characters stands for a word.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+_JOINT = re.compile(r"(?<=[^\W_])[-./:_](?=\d)|(?<=\d)[-./:_](?=[^\W_])")
+"""Inside a date, a version or a ticket's number, each of which is one word."""
 _MOST_WORDS = 64
 _FILE_BYTES = 1 << 15
 
@@ -48,6 +48,7 @@ class _Call(NamedTuple):
     scope: str
     """For a search, all of it but the query."""
     words: list[int]
+    reads: bool = False
 
 
 @dataclass
@@ -88,8 +89,12 @@ def _guard_write(invocation: Invocation, proceed: Proceed) -> Result:
         if error.code >= 429:
             _forget(invocation.context, call)
         raise
-    if invocation.vault is None and result.http_status != 202:
-        _forget(invocation.context, call)
+    if result.http_status != 202:
+        # It may have changed records, or a store that no argument names, so reading again is no repeat.
+        with suppress(OSError), _recent(invocation.context) as recent:
+            recent.lines = [line for line in recent.lines if not _Call(*json.loads(line)).reads]
+        if invocation.vault is None:
+            _forget(invocation.context, call)
     return result
 
 
@@ -104,9 +109,11 @@ def _describe(invocation: Invocation, outcome: str) -> _Call:
     scope, words = "", []
     if is_search:
         scope = _digest(name, {key: value for key, value in arguments.items() if key not in ("query", "limit")})
-        words = sorted({zlib.crc32(word.encode()) for word in _WORD.findall(fold(arguments["query"]))})[:_MOST_WORDS]
+        terms = query_terms(_JOINT.sub("x", arguments["query"]))
+        words = sorted({zlib.crc32(term.encode()) for term in terms})[:_MOST_WORDS]
     place = vault.record.id if vault else ""
-    return _Call(context.now().timestamp(), place, state, _digest(name, arguments), scope, words)
+    reads = invocation.operation.effect is Effect.READ
+    return _Call(context.now().timestamp(), place, state, _digest(name, arguments), scope, words, reads)
 
 
 def _admit(context: Context, call: _Call) -> None:
