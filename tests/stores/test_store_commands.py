@@ -179,6 +179,8 @@ def test_an_entry_that_the_server_will_never_take_can_be_corrected(project):
     [
         ("", "not an agents.yaml"),
         ("memory_stores: [", "line 1"),
+        ("memory_stores:\n\ta: {}", "Line 2 has a tab"),
+        ("version:\xa01\nmemory_stores: {}", "Line 1 has a tab or a no-break space"),
         ("memory_stores: {a: {}, a: {}}", "duplicate"),
         ("memory_stores: {a: {entry: []}}", "entries_mode"),
         ("memory_stores: {a: {name: '${UNSET}'}}", "UNSET"),
@@ -205,6 +207,11 @@ def test_the_file_reads_the_same_however_it_was_saved(encoding):
     project = AgentsFile((STORES + "# é\n" + AGENTS).replace("\n", "\r\n").encode(encoding), variables).project()
     assert project.stores["notes"].files == {"/notes/decision.md": "Use a café: {x}. Costs ${HOME}."}
     assert project.ignored == ["environments"]
+
+
+def test_a_key_saved_with_decomposed_accents_names_the_same_path():
+    text = "memory_stores: {a: {entries: [{key: cafe\u0301, content: cafe\u0301}]}}"
+    assert AgentsFile(text.encode(), {}).project().stores["a"].files == {"/caf\u00e9": "cafe\u0301"}
 
 
 def test_the_memory_commands_run_a_stores_whole_life(project):

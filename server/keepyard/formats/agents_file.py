@@ -1,6 +1,7 @@
 """The parts of an `agents.yaml` that Keepyard manages: memory stores, and which agents mount them."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -40,7 +41,8 @@ class StoreDeclaration(_Declared):
 
     @property
     def files(self) -> dict[str, str]:
-        return {absolute(entry.key): entry.content for entry in self.entries}
+        """Some editors save accents decomposed, which a path may not be."""
+        return {absolute(unicodedata.normalize("NFC", entry.key)): entry.content for entry in self.entries}
 
 
 class MountDeclaration(_Declared):
@@ -71,12 +73,13 @@ class AgentsFile:
         from ruamel.yaml import YAML
         from ruamel.yaml.error import YAMLError
 
+        text = decode(data).text.removeprefix(BOM)
         try:
-            document = YAML(typ="safe", pure=True).load(decode(data).text.removeprefix(BOM))
+            document = YAML(typ="safe", pure=True).load(text)
         except (YAMLError, ValueError, TypeError, RecursionError) as error:
             mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "unreadable"
             place = f" at line {mark.line + 1}" if mark else ""
-            raise Invalid(f"The YAML is malformed{place}: {problem}.", "Correct it.") from None
+            raise Invalid(f"The YAML is malformed{place}: {problem}.", _remedy(text)) from None
         # An emptied file must not read as one that declares nothing, which would archive every store.
         if not isinstance(document, dict) or not document.keys() & set(_READ):
             raise Invalid("This is not an agents.yaml.", 'It needs at least `version: "1"`.')
@@ -147,6 +150,14 @@ def read_variables(data: bytes) -> dict[str, str]:
     """The assignments in a `.env` file."""
     lines = (_ASSIGNMENT.fullmatch(line.strip()) for line in decode(data).text.removeprefix(BOM).splitlines())
     return {found[1]: found[2] or found[3] or found[4] or "" for found in lines if found}
+
+
+def _remedy(text: str) -> str:
+    """Names a character that looks like a space, but is none to YAML."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if re.match(r" *(?:[\t\xa0]|(?:- )?[\w-]+:\xa0)", line):
+            return f"Line {number} has a tab or a no-break space. Use plain spaces."
+    return "Correct it."
 
 
 def _mapping(value: Any, where: str) -> dict[str, Any]:
