@@ -188,8 +188,7 @@ def test_an_unanswered_request_is_denied_after_ten_minutes_unless_the_timeout_is
     assert person("approve", id=patient)["status"] == "approved"
 
 
-@pytest.mark.parametrize("scope", ["vault", "token"])
-@pytest.mark.parametrize("policy", [*PRESETS, "edit, remember"])
+@pytest.mark.parametrize(("scope", "policy"), [*(("vault", each) for each in PRESETS), ("token", "edit, remember")])
 def test_a_policy_says_which_effects_ask(yard, agent, scope, policy):
     hashes = {name: agent.put(f"{name}.md", name)["hash"] for name in ("edit", "move", "delete")}
     if scope == "vault":

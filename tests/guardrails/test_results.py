@@ -45,7 +45,7 @@ def test_history_is_summarised_by_default_over_mcp(yard, agent):
     assert size(summary) < 2000 and whole(agent, summary["handle"]) == agent.items("history")
 
 
-@pytest.mark.parametrize("why", ["other token", "expired", "access lost", "purged"])
+@pytest.mark.parametrize("why", ["expired", "access lost", "purged"])
 def test_a_handle_is_private_and_does_not_last(yard, why):
     admin, agent = yard.human(), yard.agent("bob", channel="mcp", compact_results=True)
     yard.shell("grant", vault=VAULT, to="bob", role="reader")
@@ -53,9 +53,8 @@ def test_a_handle_is_private_and_does_not_last(yard, why):
         admin.put(f"{number}{'x' * 200}.md", "Text.")
     handle = tool(agent, "list_notes", vault=VAULT)["handle"]
     assert whole(agent, handle) and tool(agent, "read_result", handle=handle, offset=10**12)["code"] == 400
-    if why == "other token":
-        agent = yard.agent("bob", channel="mcp")
-    elif why == "expired":
+    assert tool(yard.agent("bob", channel="mcp"), "read_result", handle=handle)["code"] == 404
+    if why == "expired":
         wait(yard, minutes=60)
     elif why == "access lost":
         yard.shell("revoke_grant", vault=VAULT, to="bob")
