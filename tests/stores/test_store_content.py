@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 
 from keepyard.errors import KeepyardError
+from keepyard.operations.admin.vault_removal import remove_vault
 from keepyard.operations.stores.deletion import finish_deletions
+from keepyard.operations.stores.opening import reach_store
+from keepyard.vault.lock import VaultLock
 from support.backups import archive_of, restored
 from support.crashing import crash
 from support.stores import MemoryStore, token_id
@@ -238,3 +241,40 @@ def test_a_deleted_store_leaves_no_content_behind(yard, crashes, monkeypatch):
     assert not [path for path in yard.data.rglob(f"*{store.id}*") if path.suffix != ".lock"]
     assert yard.sql("SELECT (SELECT count(*) FROM memory_versions) + (SELECT count(*) FROM mounts)") == [(0,)]
     assert "no memory stores" in agent("store_view")["text"]
+
+
+@pytest.mark.parametrize("route", ["create_memory", "store_create", "write_note", "delete_memory_store"])
+def test_a_write_that_waits_while_its_store_is_deleted_finds_no_store(store, route, monkeypatch):
+    agent, mount = store.mounted()
+    client, arguments = {
+        "create_memory": (agent, {"store": store.id, "path": "/a", "content": "Late."}),
+        "store_create": (agent, {"path": f"{mount}/a", "file_text": "Late."}),
+        "write_note": (agent, {"vault": store.vault, "path": "a.md", "content": "Late."}),
+        "delete_memory_store": (store.client, {"store": store.id}),
+    }[route]
+    held = VaultLock.held
+
+    def overtaken(lock, timeout):
+        monkeypatch.undo()
+        remove_vault(store.client.context, store.client.context.open(reach_store(store.client.context, store.id)))
+        return held(lock, timeout)
+
+    monkeypatch.setattr(VaultLock, "held", overtaken)
+    assert client.refused(route, **arguments)["code"] == 404
+    assert not store.yard.services.stores.root(store.id).exists()
+
+
+def test_an_agent_cannot_keep_a_credential_in_attributes_either(store):
+    token, agent = "ghp_" + "a1B2c3" * 6, store.yard.agent()
+    memory = store("create_memory", path="/a", content="")["id"]
+    refusals = [
+        agent.refused("create_memory_store", name=token),
+        store.refused("update_memory_store", by=agent, description=f"Use\n{token}"),
+        store.refused("update_memory_store", by=agent, metadata={"ci": {"key": token}}),
+        store.refused("create_memory", by=agent, path="/b", content="", metadata={"key": token}),
+        store.refused("update_memory", by=agent, memory=memory, content="New.", metadata={"key": token}),
+    ]
+    assert all("GitHub token" in each["error"] and token not in each["error"] for each in refusals)
+    assert store.files() == {"/a": ""}
+    store("update_memory_store", metadata={"key": token})
+    assert store("update_memory_store", by=agent, metadata={"key": token, "b": "c"})["metadata"]["b"] == "c"

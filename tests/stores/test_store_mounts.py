@@ -125,3 +125,11 @@ def test_a_store_cannot_be_mounted_until_it_is_initialised(yard):
     assert refusal["code"] == 409
     store("update_memory_store", initialized=True)
     assert store.mounted()[1] == "/mnt/memory/notes"
+
+
+def test_archiving_ends_the_requests_that_no_one_could_answer(store):
+    agent, mount = store.mounted()
+    held = agent("store_create", path=f"{mount}/RULES.md", file_text="Be brief.")["id"]
+    store("archive_memory_store")
+    followed = agent("check_approval", id=held)
+    assert (followed["status"], followed["reason"]) == ("failed", "The store was archived.")

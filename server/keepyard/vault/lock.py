@@ -15,6 +15,11 @@ class VaultBusy(Unavailable):
         super().__init__("This vault is busy with other writes, and nothing was changed.", "Try again.", retryAfter=1)
 
 
+class FolderMissing(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("This vault's folder is missing from the server.", "Its operator should restore it.")
+
+
 class VaultLock:
     def __init__(self, state: Path, max_waiters: int) -> None:
         self._state = state
@@ -37,4 +42,9 @@ class VaultLock:
                     stack.enter_context(file_lock(self._state / "write.flock", deadline - time.monotonic()))
             except TimeoutError:
                 raise VaultBusy from None
+            except FileNotFoundError:
+                raise FolderMissing from None
+            # The last holder may have deleted the vault, and a lock on a file that is gone keeps no one out.
+            if not self._state.is_dir():
+                raise FolderMissing
             yield

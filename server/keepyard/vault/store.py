@@ -9,13 +9,12 @@ from datetime import datetime
 from pathlib import Path
 
 from keepyard.db.engine import Database
-from keepyard.errors import Unavailable
 from keepyard.git.repository import Repository
 from keepyard.index.file import IndexFile
 from keepyard.settings import Settings
 from keepyard.vault.checkout import Checkout
 from keepyard.vault.journal import Journal
-from keepyard.vault.lock import VaultLock
+from keepyard.vault.lock import FolderMissing, VaultLock
 
 Clock = Callable[[], datetime]
 STORE_PREFIX = "memstore"
@@ -27,7 +26,7 @@ class Store:
 
     def __init__(self, vault_id: str, root: Path, settings: Settings, database: Database, clock: Clock) -> None:
         if not (root / ".git").exists():
-            raise Unavailable("This vault's folder is missing from the server.", "Its operator should restore it.")
+            raise FolderMissing
         self.id = vault_id
         self.is_memory_store = vault_id.startswith(STORE_PREFIX)
         self.settings = settings

@@ -6,15 +6,20 @@ from dataclasses import replace
 
 from keepyard.access import permissions
 from keepyard.access.permissions import Access
-from keepyard.db import memory_stores
+from keepyard.db import memory_stores, vaults
+from keepyard.db.engine import Database
 from keepyard.db.vaults import Role
-from keepyard.errors import Forbidden, NotFound, Unavailable, quoted
+from keepyard.errors import Forbidden, KeepyardError, NotFound, quoted
+from keepyard.operations.call import Invocation, Proceed, interceptor
 from keepyard.operations.services import Context
+from keepyard.operations.shapes import Result
 from keepyard.operations.stores.recording import reconcile
 from keepyard.operations.stores.rules import require_unarchived, require_writable_mount
+from keepyard.operations.stores.shapes import InStore
 from keepyard.vault import landing
 from keepyard.vault.gate import Writing
 from keepyard.vault.handle import Vault
+from keepyard.vault.lock import VaultBusy
 from keepyard.vault.store import Store
 
 _READ_PATIENCE = 0.05
@@ -40,13 +45,41 @@ def no_store(store_id: str) -> NotFound:
     return NotFound(f"There is no memory store {quoted(store_id)}.", "List the stores to see their ids.")
 
 
+@contextmanager
+def _unless_deleted(database: Database, store_id: str) -> Iterator[None]:
+    """Whatever breaks because the store was deleted meanwhile fails as it would have a moment later."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, KeepyardError) and error.code < 500:
+            raise
+        with database.read() as connection:
+            if vaults.with_id(connection, store_id):
+                raise
+        raise no_store(store_id) from None
+
+
+@interceptor(400)
+def outlive_deletion(invocation: Invocation, proceed: Proceed) -> Result:
+    arguments, vault = invocation.arguments, invocation.vault
+    if isinstance(arguments, InStore):
+        store_id = arguments.store
+    elif vault and vault.store.is_memory_store:
+        store_id = vault.record.id
+    else:
+        return proceed(invocation)
+    with _unless_deleted(invocation.context.database, store_id):
+        return proceed(invocation)
+
+
 def open_store(context: Context, store_id: str) -> Vault:
-    vault = context.open(reach_store(context, store_id))
-    # When a writer holds the lock, its change is not acknowledged yet, and it brings the records up to date itself.
-    with suppress(Unavailable):
-        if _is_behind(vault.store):
-            with landing.locked(vault.store, _READ_PATIENCE):
-                catch_up(vault.store)
+    with _unless_deleted(context.database, store_id):
+        vault = context.open(reach_store(context, store_id))
+        # When a writer holds the lock, its change is not acknowledged yet, and it brings the records up to date itself.
+        with suppress(VaultBusy):
+            if _is_behind(vault.store):
+                with landing.locked(vault.store, _READ_PATIENCE):
+                    catch_up(vault.store)
     return vault
 
 
@@ -59,7 +92,7 @@ def changing(vault: Vault, *, deleting: bool = False) -> Iterator[Writing]:
         require_writable_mount(connection, access)
         if not deleting:
             require_unarchived(connection, vault.record.id)
-    with Vault(access, vault.store).writing() as writing:
+    with _unless_deleted(vault.store.database, vault.record.id), Vault(access, vault.store).writing() as writing:
         catch_up(vault.store)
         yield writing
 

@@ -1,10 +1,17 @@
 """What may be written to a memory store, by whatever route the change comes."""
 
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from keepyard.access.caller import Caller
 from keepyard.access.permissions import Access
 from keepyard.db import memory_stores, vaults
 from keepyard.db.engine import Connection
-from keepyard.errors import Forbidden, Invalid, TooLarge, quoted, size_text
+from keepyard.errors import Forbidden, Invalid, NotFound, TooLarge, quoted, size_text
+from keepyard.formats.credentials import credentials_in
 from keepyard.formats.memory_paths import memory_path
+from keepyard.operations.purging.credentials import REFUSE_CREDENTIALS
 from keepyard.settings import Settings
 from keepyard.vault import hooks
 from keepyard.vault.changes import ChangeSet
@@ -42,10 +49,24 @@ def check_content(settings: Settings, path: str, content: bytes) -> None:
         raise Invalid(f"{quoted(f'/{path}')} is not UTF-8 text.", "A memory store holds only text.") from None
 
 
+def check_attributes(caller: Caller, options: Mapping[str, Any], given: object, known: object = None) -> None:
+    """Names, descriptions and metadata are records, so the gate's check for credentials never sees them."""
+    if caller.is_agent and REFUSE_CREDENTIALS.of(options):
+        there = {found.text for found in credentials_in(json.dumps(known, ensure_ascii=False))}
+        for found in credentials_in(json.dumps(given, ensure_ascii=False)):
+            if found.text not in there:
+                raise Invalid(
+                    f"The name, description or metadata holds what looks like {found.kind}.",
+                    "Nothing was written. Leave the secret out, and say where it is kept instead.",
+                )
+
+
 def require_unarchived(connection: Connection, store_id: str) -> None:
     """Asks the database, because the store may have been archived while the caller waited for its lock."""
     record = vaults.with_id(connection, store_id)
-    if record is None or record.archived_at:
+    if record is None:
+        raise NotFound("This memory store has been deleted.", "Use another.")
+    if record.archived_at:
         raise Invalid("This memory store is archived, so nothing in it can be created or updated.", "Use another.")
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, JsonValue
 
 from keepyard.access.permissions import Access
-from keepyard.db import memory_stores, vaults
+from keepyard.db import approvals, memory_stores, vaults
 from keepyard.db.engine import Connection, Duplicate
 from keepyard.db.memory_stores import Attributes
 from keepyard.db.vaults import Role, VaultRecord
@@ -18,12 +18,13 @@ from keepyard.errors import Forbidden, Invalid, quoted
 from keepyard.formats.memory_paths import slug
 from keepyard.formats.text import content_hash
 from keepyard.operations.admin.vault_creation import new_vault
+from keepyard.operations.guardrails import lifecycle
 from keepyard.operations.guardrails.holding import ask_first
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import make_cursor, read_cursor
 from keepyard.operations.stores.opening import no_store, reach_store, require_toolset, require_whole_store
-from keepyard.operations.stores.rules import require_unarchived
+from keepyard.operations.stores.rules import check_attributes, require_unarchived
 from keepyard.operations.stores.shapes import Instant, InStore, Listing, Paged, Request, StoreObject, Text
 from keepyard.vault import landing
 
@@ -68,6 +69,7 @@ def create_memory_store(context: Context, arguments: CreateStore) -> StoreObject
     require_toolset(context)
     if context.caller.narrowed:
         raise Forbidden("A token that is limited to some vaults or folders cannot create a store.", "Use a full one.")
+    check_attributes(context.caller, {}, [arguments.name, arguments.description, arguments.metadata])
     owner, metadata = context.user, merged_metadata({}, arguments.metadata or {})
     key = content_hash(f"{owner.id}:{arguments.idempotency_key}".encode()) if arguments.idempotency_key else None
 
@@ -132,6 +134,8 @@ def update_memory_store(context: Context, arguments: UpdateStore) -> StoreObject
     with context.database.write() as connection:
         was = _attributes(connection, access, lock=True)
         require_unarchived(connection, was.id)
+        given = [arguments.name, arguments.description, arguments.metadata]
+        check_attributes(context.caller, access.record.settings, given, [was.name, was.description, was.metadata])
         kept = {} if arguments.replace_metadata and arguments.metadata is not None else was.metadata
         wanted = {
             "name": arguments.name,
@@ -153,11 +157,17 @@ def update_memory_store(context: Context, arguments: UpdateStore) -> StoreObject
 def archive_memory_store(context: Context, arguments: InStore) -> StoreObject:
     access = reach_store(context, arguments.store)
     require_whole_store(context, access, Role.ADMIN)
-    with landing.locked(context.open(access).store), context.database.write() as connection:
-        record = vaults.with_id(connection, access.record.id)
-        if record and not record.archived_at:
-            memory_stores.archive(connection, record.id, context.now())
-            context.audit(connection, "archive_memory_store", record.id)
+    store = context.open(access).store
+    with landing.locked(store):
+        with context.database.write() as connection:
+            record = vaults.with_id(connection, store.id)
+            if record and not record.archived_at:
+                memory_stores.archive(connection, store.id, context.now())
+                context.audit(connection, "archive_memory_store", store.id)
+            waiting = approvals.in_vaults(connection, [store.id], [approvals.PENDING])
+        # No one can answer a request in an archived store, so it would wait for ever.
+        for approval in waiting:
+            lifecycle.end(store, approval, "failed", "The store was archived.", context.caller)
     return _described(context, arguments.store)
 
 

@@ -18,7 +18,7 @@ from keepyard.operations.services import Context
 from keepyard.operations.shapes import optional
 from keepyard.operations.stores.opening import changing, open_store
 from keepyard.operations.stores.reading import memory_with_id
-from keepyard.operations.stores.rules import check_content
+from keepyard.operations.stores.rules import check_attributes, check_content
 from keepyard.operations.stores.shapes import (
     InStore,
     MemoryObject,
@@ -87,6 +87,7 @@ class BatchResults(Reply):
 @operation(Effect.ADD, "Create a memory at a path that is free.")
 def create_memory(context: Context, arguments: CreateMemory) -> MemoryObject:
     vault = open_store(context, arguments.store)
+    check_attributes(context.caller, vault.record.settings, arguments.metadata)
     metadata = merged_metadata({}, arguments.metadata or {})
     with changing(vault) as writing:
         change = planned(writing, arguments.path, arguments.content)
@@ -103,6 +104,7 @@ def update_memory(context: Context, arguments: UpdateMemory) -> MemoryObject:
         memory = _current(vault, writing, arguments.memory)
         _require_hash(memory, condition, arguments.content_sha256, arguments.expected_content_sha256)
         writing.access.require_write([memory.path])
+        check_attributes(context.caller, vault.record.settings, arguments.metadata, memory.metadata)
         metadata = merged_metadata(memory.metadata, arguments.metadata or {})
         if metadata != memory.metadata:
             ask_first(vault)
