@@ -125,7 +125,7 @@ def test_pushed_commits_are_the_pushers_and_can_be_undone_around_others_work(yar
     rogue = colleague(label="rogue")
     clone = Clone(yard, yard.serve(), rogue)
     claimed = clone.commit({"log.md": "bad\n2\n3\n4\n5\n"}, "--author=alice <alice@keepyard.invalid>")
-    clone.commit({"junk.md": "x", ".obsidian/app.json": "{}"})
+    clone.commit({"junk.md": "x", ".config/app.json": "{}"})
     own = append(person, "log.md", "person")
     clone.git("pull", "--no-rebase", "--no-edit")
     clone.push()

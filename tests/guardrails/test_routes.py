@@ -25,6 +25,7 @@ def push(yard, agent, tmp_path):
 
     def commit_and_push(path, content, branch):
         git("reset", "--hard", "origin/main")
+        (clone / path).parent.mkdir(parents=True, exist_ok=True)
         (clone / path).write_text(content)
         git("add", ".")
         git("commit", "-m", "change")
@@ -38,6 +39,8 @@ def push(yard, agent, tmp_path):
 
 def test_a_push_that_would_need_approval_is_refused_with_the_reason(yard, push):
     assert "instructs or configures agents" in push("Soul.md", "x", "main")
+    for path in (".obsidian/plugins/a/main.js", "team/.Obsidian-mobile/community-plugins.json"):
+        assert "configures Obsidian" in push(path, "x", "main")
     assert "GitHub token" in push("note.md", "ghp" + "_" + "aB3d" * 9, "main")
     assert push("note.md", "x", "main") is None
     set_options(yard, paranoid=True)

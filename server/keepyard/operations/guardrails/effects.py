@@ -20,7 +20,7 @@ EFFECTS = {
 }
 """Those that a policy can ask about, each with the words that follow "may"."""
 INSTRUCT = "instruct"
-"""A change to what instructs or configures agents. It always asks."""
+"""A change to what instructs or configures agents, or Obsidian. It always asks."""
 RECORD = "record"
 """A change to records rather than files. Only paranoid mode asks."""
 
@@ -76,9 +76,14 @@ def _moved(changeset: ChangeSet, existed: dict[str, str]) -> set[str]:
     return moved
 
 
+def configures_obsidian(path: str) -> bool:
+    """Any folder can be opened as a vault, and a device's own settings may be in one like `.obsidian-mobile`."""
+    return any(part.startswith(".obsidian") for part in fold(path).split("/"))
+
+
 def _protected(writing: Writing, paths: list[str]) -> set[str]:
     tops = {path: fold(path).partition("/")[0] for path in paths}
-    found = {path for path, top in tops.items() if top in _ALWAYS}
+    found = {path for path, top in tops.items() if top in _ALWAYS or configures_obsidian(path)}
     maybe = {path for path, top in tops.items() if top in _IN_AN_AGENT or fold(path) in _LAYERS}
     # Changing a program withdraws the approval of the agent's scripts, which would switch a guarding hook off.
     maybe |= set(filter(is_program, paths))

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from keepyard.access.permissions import Access
 from keepyard.db import approvals
 from keepyard.errors import Forbidden, quoted
-from keepyard.operations.guardrails.effects import EFFECTS, INSTRUCT
+from keepyard.operations.guardrails.effects import EFFECTS, INSTRUCT, configures_obsidian
 from keepyard.operations.options import Option
 from keepyard.vault.store import Store
 
@@ -70,7 +70,10 @@ def question_for(store: Store, access: Access, effects: Mapping[str, str]) -> Qu
     policy = asking(APPROVALS.of(access.record.settings)) | asking(own)
     asked = [effect for effect in effects if effect == INSTRUCT or effect in policy - allowed]
     if INSTRUCT in asked:
-        return Question(asked, f"{quoted(effects[INSTRUCT])} instructs or configures agents, so it needs approval.")
+        path, does = effects[INSTRUCT], "instructs or configures agents"
+        if configures_obsidian(path):
+            does = "configures Obsidian, whose plugins run on people's machines"
+        return Question(asked, f"{quoted(path)} {does}, so it needs approval.")
     if asked:
         return Question(asked, f"This token needs approval to {' and '.join(EFFECTS[each] for each in asked)} here.")
     return None
