@@ -6,7 +6,6 @@ cd tests && python -m faults.soak --kills 1000
 import argparse
 import http.client
 import itertools
-import multiprocessing
 import os
 import random
 import signal
@@ -20,15 +19,12 @@ from pathlib import Path
 from bench.wire import Wire
 from faults.agreement import assert_agreement, files_in_git
 from keepyard.cli import main
+from support.crashing import processes
 from support.postgres import Postgres
 from support.programs import free_port, git
 from support.yard import Yard
 
 WRITERS = 4
-
-# Forking from a process that has loaded the code makes a restart take a fraction of a second.
-_processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["keepyard.app", "keepyard.cli", "pytest", "httpx2", "uvicorn", "psycopg"])
 
 
 def _serve(environment, port):
@@ -63,7 +59,7 @@ def soak(yard, kills, seed=0):
         agent.put(path, "start\n")
     lines, acknowledged, failures, interrupted = itertools.count(), [], [], 0
     for _ in range(kills):
-        server = _processes.Process(target=_serve, args=(yard.variables, port))
+        server = processes.Process(target=_serve, args=(yard.variables, port))
         server.start()
         flowing, killed = threading.Event(), threading.Event()
         shared = lines, acknowledged, flowing, killed, failures

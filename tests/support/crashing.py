@@ -2,21 +2,26 @@
 
 import multiprocessing
 import os
+import sys
 
+from keepyard.operations.registry import catalogue
 from keepyard.vault import hooks
 from support.yard import Client, Yard
 
 DIED = 70
 
-_processes = multiprocessing.get_context("forkserver")
+processes = multiprocessing.get_context("forkserver")
+catalogue()
+_FEATURES = [name for name in sys.modules if name.startswith("keepyard.operations.")]
+_LIBRARIES = ["pytest", "httpx2", "uvicorn", "psycopg", "sqlalchemy.dialects.sqlite"]
 # The fork server does not get this process's search path, so only installed modules can be loaded ahead.
-_processes.set_forkserver_preload(["keepyard.app", "pytest", "httpx2", "uvicorn", "psycopg"])
+processes.set_forkserver_preload(["keepyard.app", "keepyard.cli", *_FEATURES, *_LIBRARIES])
 
 
 def crash(client, step, operation, /, **arguments):
     """Returns whether the process reached `step` and died there."""
     yard = client.yard
-    process = _processes.Process(
+    process = processes.Process(
         target=_run, args=(yard.folder, yard.variables, client.secret, step, operation, arguments)
     )
     process.start()
