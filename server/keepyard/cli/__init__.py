@@ -1,9 +1,12 @@
 """The `keepyard` command. Each module here adds its commands to the groups in `root`."""
 
-from keepyard.cli.root import keepyard
-from keepyard.discovery import modules_of
+from keepyard.discovery import loading, modules_of
 
 
 def main() -> None:
-    modules_of(__name__)
+    with loading():
+        from keepyard.cli.root import keepyard
+
+        modules_of(__name__)
+        modules_of("keepyard.operations")
     keepyard(prog_name="keepyard")

@@ -7,10 +7,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
+from typing import Any
 
 import click
 
 from keepyard.cli import root
+from keepyard.discovery import loading
 from keepyard.durable import create_once, private_folder
 from keepyard.errors import Invalid
 from keepyard.operations.admin.first_start import FirstAdmin, create_first_admin
@@ -30,8 +32,6 @@ def serve(**flags: object) -> None:
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
-    from keepyard.app import create_app
-
     settings = root.settings(**flags)
     # Listening comes first, so that a busy port never costs the one showing of the first token.
     listener = _listen(settings)
@@ -39,7 +39,7 @@ def serve(**flags: object) -> None:
     with closing(Services(settings)) as services:
         click.echo(_first_start(services))
     config = uvicorn.Config(
-        partial(create_app, settings),
+        partial(_application, settings),
         factory=True,
         workers=settings.workers,
         lifespan="on",
@@ -58,6 +58,13 @@ def serve(**flags: object) -> None:
             Multiprocess(config, sockets=[listener]).run()
     else:
         uvicorn.Server(config).run([listener])
+
+
+def _application(settings: Settings) -> Any:
+    with loading():
+        from keepyard.app import create_app
+
+        return create_app(settings)
 
 
 @contextmanager

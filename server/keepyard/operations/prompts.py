@@ -75,8 +75,8 @@ def render(context: Context, name: str, given: Mapping[str, str]) -> tuple[Promp
     arguments = {key: value for key, value in given.items() if value.strip()}
     names = [argument.name for argument in chosen.arguments]
     remedy = f"The arguments are: {', '.join(names) or 'none'}."
-    if unknown := next((key for key in arguments if key not in names), None):
-        raise Invalid(f"{quoted(unknown)} is not an argument of this prompt.", remedy)
+    if unknown := [key for key in arguments if key not in names]:
+        raise Invalid(f"{quoted(unknown[0])} is not an argument of this prompt.", remedy)
     if absent := next((each.name for each in chosen.arguments if each.required and each.name not in arguments), None):
         raise Invalid(f"{quoted(absent)} is required.", remedy)
     return chosen, chosen.render(context, arguments)

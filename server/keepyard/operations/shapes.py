@@ -24,7 +24,9 @@ Limit = Annotated[int, Field(ge=1, le=100_000)]
 
 
 class Arguments(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, extra="forbid", frozen=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, extra="forbid", frozen=True, defer_build=True
+    )
 
 
 class InVault(Arguments):
@@ -36,7 +38,9 @@ class InVault(Arguments):
 class Result(BaseModel):
     """What an operation returns."""
 
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
     http_status: ClassVar[int | None] = None
     """Set by a result that means something other than its route's usual success."""
     bulky: ClassVar[bool] = False

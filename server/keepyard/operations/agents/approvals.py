@@ -135,9 +135,9 @@ def approve_scripts(context: Context, vault: Vault, arguments: ApproveScripts) -
     _require_server_admin(context)
     snapshot = Snapshot.of(context, vault)
     current = {each.digest: each for each in standings(snapshot).values()}
-    if stale := next((digest for digest in arguments.digests if digest not in current), None):
+    if stale := [digest for digest in arguments.digests if digest not in current]:
         raise Conflict(
-            f"No script has the digest {quoted(stale)} now, so nothing was approved.",
+            f"No script has the digest {quoted(stale[0])} now, so nothing was approved.",
             "List the scripts again, read what changed, and approve the new digest.",
         )
     by = context.caller.user.name if context.caller.user else None
