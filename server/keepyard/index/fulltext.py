@@ -63,8 +63,9 @@ def analyse(
 class Writer:
     """One transaction's changes. Counts are gathered, so that a term is written once and only if they moved."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, *, from_empty: bool) -> None:
+        """With `from_empty`, `finish` takes the stems' counts from FTS5, which is far quicker than counting them."""
+        self._connection, self._from_empty = connection, from_empty
         self._spelled: Counter[str] = Counter()
         self._files: Counter[str] = Counter()
         self._uses: Counter[str] = Counter()
@@ -74,8 +75,9 @@ class Writer:
         run, many = self._connection.execute, self._connection.executemany
         stems = " ".join(item.columns).split()
         self._spelled.update(item.spellings.split())
-        self._files.update(set(stems))
-        self._uses.update(stems)
+        if not self._from_empty:
+            self._files.update(set(stems))
+            self._uses.update(stems)
         self._count(1, len(item.passages), len(stems))
         run("INSERT INTO texts VALUES (?, ?, ?, ?)", (file, item.day, len(stems), len(item.passages)))
         run("INSERT INTO spellings VALUES (?, ?)", (file, item.spellings))
@@ -85,8 +87,8 @@ class Writer:
         many("INSERT INTO passages VALUES (?, ?, ?)", [(number, *passage) for number, passage in numbered])
         many("INSERT OR IGNORE INTO titles VALUES (?, ?, ?, ?, ?)", [(file, *row) for row in item.titles])
         many("INSERT INTO properties VALUES (?, ?, ?, ?)", [(file, *row) for row in item.properties])
-        if len(self._uses) > _PENDING_TERMS:
-            self.flush()
+        if len(self._spelled) > _PENDING_TERMS:
+            self._flush()
 
     def remove(self, file: int) -> None:
         run = self._connection.execute
@@ -102,13 +104,22 @@ class Writer:
                 run(f"DELETE FROM {table} WHERE rowid = ?", (file,))
             run("DELETE FROM passages WHERE id >= ? AND id < ?", (file << PASSAGE_BITS, (file + 1) << PASSAGE_BITS))
 
-    def flush(self) -> None:
-        counters = self._spelled, self._files, self._uses
-        rows = [(term, *(each.get(term, 0) for each in counters)) for term in sorted({*self._spelled, *self._uses})]
+    def finish(self) -> None:
+        self._flush()
+        if self._from_empty:
+            run = self._connection.execute
+            run("CREATE VIRTUAL TABLE temp.stems USING fts5vocab(main, words, row)")
+            run("""INSERT INTO vocabulary SELECT term, 0, doc, cnt FROM temp.stems WHERE 1
+                ON CONFLICT DO UPDATE SET files = excluded.files, uses = excluded.uses""")
+            run("DROP TABLE temp.stems")
+
+    def _flush(self) -> None:
+        counters = spelled, files, uses = self._spelled, self._files, self._uses
+        moved = {term for counter in counters for term, change in counter.items() if change}
         self._connection.executemany(
             """INSERT INTO vocabulary VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT DO UPDATE SET spelled = spelled + ?2, files = files + ?3, uses = uses + ?4""",
-            [row for row in rows if any(row[1:])],
+            [(term, spelled.get(term, 0), files.get(term, 0), uses.get(term, 0)) for term in sorted(moved)],
         )
         self._connection.executemany(
             "DELETE FROM vocabulary WHERE term = ? AND spelled = 0 AND files = 0",

@@ -1,5 +1,6 @@
 """Brings an index file to the branch's commit by tree diff. Run as a program, it does so for a large change."""
 
+import gc
 import pickle
 import sqlite3
 import sys
@@ -30,7 +31,7 @@ def catch_up(connection: sqlite3.Connection, repository: Repository, recipe: Rec
         deltas = [delta for delta in repository.diff(reflected, head) if is_visible(delta.path)]
         if not bulk and _is_large(repository, recipe, deltas):
             return False
-        writer = Writer(connection)
+        writer = Writer(connection, from_empty=reflected is None)
         for delta in deltas:
             if delta.before:
                 _remove(connection, writer, delta.path)
@@ -38,7 +39,7 @@ def catch_up(connection: sqlite3.Connection, repository: Repository, recipe: Rec
         analysed = rows_in_bulk(repository, recipe, files) if bulk else (rows_of(repository, recipe, *f) for f in files)
         for rows in analysed:
             _add(connection, writer, rows)
-        writer.flush()
+        writer.finish()
         connection.execute("UPDATE mark SET head = ?", (head,))
     return True
 
@@ -68,6 +69,9 @@ def _add(connection: sqlite3.Connection, writer: Writer, rows: Rows) -> None:
 
 
 if __name__ == "__main__":
+    # Parsing makes millions of short-lived containers and few cycles, so frequent collections find nothing.
+    gc.freeze()
+    gc.set_threshold(100_000)
     with closing(schema.connect(Path(sys.argv[2]))) as opened:
         opened.execute("PRAGMA cache_size=-32768")
         # The parent sends the settings on standard input, since they hold secrets.
