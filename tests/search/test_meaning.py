@@ -1,5 +1,7 @@
 """The semantic index, with the real default model."""
 
+import shutil
+
 import pytest
 
 from keepyard import logs
@@ -54,6 +56,7 @@ def test_a_note_is_found_by_meaning_until_it_says_something_else(yard, vault_of,
 
 
 def test_on_demand_builds_only_the_vaults_that_are_searched_and_survives_damage(yard, model_folder):
+    model_folder = shutil.copytree(model_folder, yard.folder / "model")
     yard.configure(semantic="on-demand", semantic_model=model_folder)
     agent, idle = yard.imported(FILES), yard.imported(FILES, "alice/idle")
     for _ in ("first", "after damage"):
@@ -65,6 +68,11 @@ def test_on_demand_builds_only_the_vaults_that_are_searched_and_survives_damage(
     steps = []
     status = yard.shell("reindex", vault="alice/idle", progress=lambda *step: steps.append(step))
     assert status["semantic"]["state"] == "ready" and ("Embedding", 2, 3) in steps
+    # Vectors outlive a restart, but not another model put in the same folder.
+    for waiting in (0, 3):
+        yard.configure()
+        assert idle("search_status")["semantic"]["waiting"] == waiting
+        (model_folder / "onnx" / "model.onnx").write_bytes(b"other weights")
 
 
 def test_a_model_that_cannot_be_loaded_leaves_keywords_working(yard, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
@@ -16,11 +17,23 @@ if TYPE_CHECKING:
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _POOLING = "1_Pooling/config.json"
 _TOKENS = 256
+_SAMPLE = 1 << 16
 
 
 def require_extra() -> None:
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "numpy", "huggingface_hub"))):
         raise Unavailable("The semantic index's libraries are not installed.", "Install keepyard[semantic].")
+
+
+def identity(name: str) -> str:
+    """What vectors are stamped with. A folder may be given another model, so each of its files is sampled too."""
+    marks = [name]
+    for file in (*_WEIGHTS, "tokenizer.json", _POOLING):
+        with suppress(OSError), (Path(name).expanduser() / file).open("rb") as opened:
+            size = os.fstat(opened.fileno()).st_size
+            opened.seek(max(size - _SAMPLE, 0) // 2)
+            marks.append(f"{size}:{zlib.crc32(opened.read(_SAMPLE))}")
+    return " ".join(marks)
 
 
 class Model:

@@ -12,7 +12,7 @@ from keepyard.durable import file_lock, private_folder
 from keepyard.errors import Unavailable
 from keepyard.formats.terms import STOP_WORDS, stem, words
 from keepyard.git.heads import head_at
-from keepyard.index.embedding import Model
+from keepyard.index.embedding import Model, identity
 from keepyard.index.filters import Condition, among
 from keepyard.index.vectors import Matrix, Near, VectorFile
 from keepyard.index.wording import Wording
@@ -38,12 +38,13 @@ class Meaning:
         self._watch = Watch(services)
         self._behind: set[str] = set()
         self._model: Model | None = None
+        self._identity = identity(self._settings.semantic_model)
         self._next_try = 0.0
         self._loading, self._guard = threading.Lock(), threading.Lock()
         self._matrices: OrderedDict[str, Matrix] = OrderedDict()
 
     def file(self, vault_id: str) -> VectorFile:
-        return VectorFile(self._settings.cache_folder / "vectors" / f"{vault_id}.db", self._settings.semantic_model)
+        return VectorFile(self._settings.cache_folder / "vectors" / f"{vault_id}.db", self._identity)
 
     def model(self, *, download: bool) -> Model:
         if self._model is None:
