@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 
 from keepyard.operations.finding.recall import estimate_tokens
 
@@ -57,6 +58,17 @@ def test_memories_span_vaults_and_name_their_vault_and_true_author(db_yard):
             "alice/personal": {"kind": "agent", "user": "alice"},
             "bob/personal": {"kind": "human", "user": "bob"},
         }
+
+
+def test_a_vault_whose_folder_is_lost_spoils_no_question_to_all_vaults(yard, agent):
+    agent.put("a.md", "otter")
+    yard.shell("create_vault", name="alice/lost")
+    lost = yard.checkout("alice/lost")
+    yard.configure()
+    shutil.rmtree(lost)
+    asked = [("get_context", {}), ("get_context", {"topic": "otter"})]
+    for operation, arguments in (*asked, ("recall_memory", {"query": "otter"}), ("search", {"query": "otter"})):
+        assert paths(agent(operation, allVaults=True, **arguments)) == ["a.md"]
 
 
 def test_an_agents_instructions_come_first_and_are_not_repeated(yard):

@@ -72,9 +72,7 @@ def find(
     context: Context, accesses: Sequence[Access], text: str, *, limit: int, folder: str = "", facets: bool = False
 ) -> Findings:
     """Search these vaults, which reflect every acknowledged write whatever state Meilisearch is in."""
-    if len(accesses) > 1:
-        # An empty vault need not be opened, and one whose folder is lost must not spoil the search of the others.
-        accesses = [each for each in accesses if head_at(context.services.stores.root(each.record.id))]
+    accesses = worth_opening(context, accesses)
     query = parse_query(
         text, lambda key: any(context.open(each).index.ask(vocabulary.has_property, key) for each in accesses)
     )
@@ -105,6 +103,13 @@ def find(
     if len(findings.ranked) < min(limit, findings.total):
         findings.ranked += _followers(findings, vaults, conditions, limit)
     return findings
+
+
+def worth_opening(context: Context, accesses: Sequence[Access]) -> Sequence[Access]:
+    """Among several, an empty vault need not be opened, and one whose folder is lost must not spoil the others."""
+    if len(accesses) <= 1:
+        return accesses
+    return [each for each in accesses if head_at(context.services.stores.root(each.record.id))]
 
 
 def record_of(context: Context, access: Access, paths: Sequence[str] | None = None) -> Record:

@@ -15,7 +15,7 @@ from keepyard.index.excerpts import Shown
 from keepyard.index.filters import Written
 from keepyard.index.search import Match
 from keepyard.operations.agents.assembly import assemble
-from keepyard.operations.finding.engine import Findings, Found, find, record_of
+from keepyard.operations.finding.engine import Findings, Found, find, record_of, worth_opening
 from keepyard.operations.finding.results import Engine
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
@@ -88,7 +88,7 @@ def get_context(context: Context, vault: Vault, arguments: GetContext) -> HotMem
     budget, topic = arguments.budget or context.settings.context_budget, (arguments.topic or "").strip()
     # Memories keep a third of the budget, however much an agent's definition has to say.
     assembly = assemble(context, vault, topic or None, budget * 4 * 2 // 3, arguments.branch)
-    accesses = _span(context, vault, arguments.all_vaults)
+    accesses = worth_opening(context, _span(context, vault, arguments.all_vaults))
     vaults = [context.open(access) for access in accesses]
     findings = find(context, accesses, topic, limit=_CANDIDATES)
     about = findings.ranked[:_CANDIDATES] if topic else _lately(context, vaults)
