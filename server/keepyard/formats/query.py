@@ -55,6 +55,7 @@ def parse_query(raw: str, is_property: Callable[[str], bool] = lambda _: False) 
     """`key:value` is a filter if the key is one of ours or a property in use, or if the value is a comparison."""
     raw = raw.translate(_QUOTES)
     # Someone who asks a question quotes a name from memory, and does not mean to rule out every other wording.
+    # Nor is the "-rf" or "-5" that they ask about a word to leave out.
     asking = raw.rstrip().endswith("?") and not raw.lstrip().startswith('"')
     pieces: list[str] = []
     filters: list[Filter] = []
@@ -70,7 +71,9 @@ def parse_query(raw: str, is_property: Callable[[str], bool] = lambda _: False) 
         elif negated and (token["text"] or "").startswith("#"):
             filters.append(_own_filter("tag", token["text"], negated))
         else:
-            text, is_phrase = token[0][negated:], token["phrase"] is not None
+            is_phrase = token["phrase"] is not None
+            negated = negated and (is_phrase or not asking)
+            text = token[0][negated:]
             if (found := words(text)) and (negated or (is_phrase and not asking)):
                 filters.append(Filter("phrase", " ".join(found), negated))
             if not negated:
