@@ -26,7 +26,7 @@ def installation(full):
         yield yard
 
 
-_SERVICES = (lambda: Postgres(durable=True), Meilisearch)
+_SERVICES = (lambda: Postgres(durable=True), lambda: Meilisearch(durable=True))
 
 
 def connect(yard, server, vault, revision=NEWEST):

@@ -156,7 +156,7 @@ def main():
         names = [conversation.name for conversation in conversations]
         for engine in sorted(options.engines):
             if engine == "meilisearch":
-                cleanup.enter_context(closing(Meilisearch())).serve(yard)
+                cleanup.enter_context(closing(Meilisearch(durable=True))).serve(yard)
             print(f"{engine}, keywords only")
             yard.configure(semantic="never")
             with serving(yard, agent, [*names, hub.name], engine) as server:

@@ -19,11 +19,11 @@ def engine(request, yard):
 
 
 @pytest.fixture
-def vault_of(yard, engine):
+def vault_of(request, yard, engine):
     """Imports files, and gives an agent whose `finds(query)` lists paths and checks which engine answered."""
 
-    def make(files, vault="alice/imported"):
-        agent = yard.imported(files, vault)
+    def make(files, vault=None):
+        agent = yard.imported(files, vault or f"alice/{request.node.originalname[5:35].strip('_').replace('_', '-')}")
         feed(yard)
 
         def finds(query, answered_by=engine, **arguments):

@@ -1,9 +1,28 @@
 """What search promises, whichever engine answers."""
 
+from contextlib import closing
+
+import pytest
+
 from keepyard.operations.notes.search import Search, search
 from support.meili import feed
+from support.yard import Yard
 
 FILLER = "The committee met again and talked at length about nothing in particular.\n\n" * 12
+
+
+@pytest.fixture(scope="module", params=["embedded", "meilisearch"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def yard(request, engine, tmp_path_factory):
+    """One installation for each engine, since making it costs more than a test. Each test has its own vaults."""
+    with closing(Yard(tmp_path_factory.mktemp(engine))) as installation:
+        if engine == "meilisearch":
+            request.getfixturevalue("meili").serve(installation)
+        yield installation
 
 
 def test_a_typed_name_finds_its_note_first(vault_of):
@@ -51,6 +70,14 @@ def test_a_question_finds_the_passage_that_answers_it(vault_of):
     assert [hit.snippet[start:end] for start, end in hit.marks] == ["kayak", "Lisbon"]
 
 
+def test_a_question_about_a_flag_or_a_negative_number_excludes_nothing(vault_of):
+    agent = vault_of({"rm.md": "Delete with rm -rf.", "cold.md": "It froze at -5.", "old.md": "Delete a draft. #old"})
+    assert agent.finds("Does -rf delete folders?") == ["rm.md", "old.md"]
+    assert agent.finds("When was it -5?") == ["cold.md"]
+    for narrowed in ('-"draft" How do I delete?', "-tag:old How do I delete?", "delete -draft"):
+        assert agent.finds(narrowed) == ["rm.md"]
+
+
 def test_case_accents_and_unspaced_scripts_hide_nothing(vault_of):
     agent = vault_of(
         {
@@ -78,7 +105,8 @@ def test_filters_phrases_and_exclusions_narrow_a_search(yard, vault_of):
             " #zoo/wet",
             "work/b.md": "---\nstatus: in progress\nrating: 10\ndue date: 2025-01-01T10:00\n---\notter river #zoo",
             "home/2023-06-01.md": "otter heron #zoology",
-        }
+        },
+        "alice/imported",
     )
     agent.put("d.md", "otter")
     yard.human("alice", vaults=["alice/imported"]).put("e.md", "otter")
@@ -134,21 +162,21 @@ def test_a_write_is_found_and_a_deleted_note_is_not_before_any_feeding(yard, vau
 def test_one_query_spans_the_vaults_that_the_caller_may_read_and_no_others(yard, engine, vault_of):
     vault_of({"secret.md": "otter #hidden"}, "bob/private")
     vault_of({"zoo/t.md": "otter otter #wet", "other.md": FILLER}, "bob/team")
-    narrow = vault_of({"m.md": "an otter among many other words #wet"})
-    yard.shell("grant", vault="bob/team", to="alice", role="reader")
-    page = yard.agent()("search", query="otter", allVaults=True, facets=True)
+    narrow = vault_of({"m.md": "an otter among many other words #wet"}, "ann/imported")
+    yard.shell("grant", vault="bob/team", to="ann", role="reader")
+    page = yard.agent("ann")("search", query="otter", allVaults=True, facets=True)
     assert [(hit["vault"], hit["path"]) for hit in page["items"]] == [
         ("bob/team", "zoo/t.md"),
-        ("alice/imported", "m.md"),
+        ("ann/imported", "m.md"),
     ]
     assert (page["engine"], page["total"]) == (engine, 2)
     assert page["facets"] == {
         "tags": [{"value": "wet", "count": 2}],
         "folders": [{"value": "zoo", "count": 1}],
-        "vaults": [{"value": "alice/imported", "count": 1}, {"value": "bob/team", "count": 1}],
+        "vaults": [{"value": "ann/imported", "count": 1}, {"value": "bob/team", "count": 1}],
     }
     assert narrow.finds("otter", allVaults=True) == ["m.md"]
-    assert yard.agent()("search_vaults", query="hiden secre")["total"] == 0
+    assert yard.agent("ann")("search_vaults", query="hiden secre")["total"] == 0
 
 
 def test_pages_past_the_closely_scored_notes_skip_and_repeat_nothing(vault_of):

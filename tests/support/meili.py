@@ -12,13 +12,18 @@ import meilisearch
 from keepyard.operations.finding.feeding import feed_of
 from support.programs import eventually, free_port, need
 
+_MEMORY = Path("/dev/shm")
+
 
 class Meilisearch:
     key = "a key that only these tests use"
 
-    def __init__(self):
+    def __init__(self, *, durable=False):
+        """Unless `durable`, it keeps its files in memory where it can, and indexes with small buffers."""
         self.program = need("meilisearch")
-        self.folder = Path(tempfile.mkdtemp(prefix="keepyard-meili-"))
+        in_memory = not durable and _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 1 << 30
+        self.folder = Path(tempfile.mkdtemp(prefix="keepyard-meili-", dir=_MEMORY if in_memory else None))
+        self._sizing = [] if durable else ["--max-indexing-memory", "16MiB", "--max-indexing-threads", "1"]
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = meilisearch.Client(self.url, self.key)
@@ -26,6 +31,7 @@ class Meilisearch:
 
     def start(self):
         options = ["--no-analytics", "--http-addr", f"127.0.0.1:{self.port}", "--master-key", self.key]
+        options += self._sizing
         self.process = subprocess.Popen(
             [self.program, *options], cwd=self.folder, env={}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
