@@ -1,22 +1,28 @@
 """Every operation and route, as every kind of caller. tests/support/walk.py says how a feature joins in."""
 
 import json
+import os
 import re
 import runpy
 from base64 import b64encode
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from argon2 import PasswordHasher
+from sqlalchemy import event
 
-from keepyard.access import outbound
+from keepyard.access import outbound, passwords
 from keepyard.api import table
 from keepyard.api.route import PREFIX
+from keepyard.db import engine
 from keepyard.db.vaults import Role
 from keepyard.discovery import modules_of
 from keepyard.errors import KeepyardError
 from keepyard.operations.registry import Effect, catalogue
+from support.inline import InlineServer
 from support.oauth import PASSWORD, App, csrf_in, rpc, signed_in
 from support.programs import git
 from support.walk import NOTE, SECRET, VAULT, Request, Scene
@@ -69,7 +75,7 @@ class Caller:
 
 
 class World:
-    def __init__(self, yard):
+    def __init__(self, yard, patch):
         self.yard = yard
         yard.user("alice", admin=True, password=PASSWORD)
         yard.user("stranger", admin=True, password=PASSWORD)
@@ -95,7 +101,7 @@ class World:
         self.lapsed = [yard.human(label=label).secret for label in ("expired", "revoked")]
         yard.sql("UPDATE tokens SET expires_at = created_at WHERE label = 'expired'")
         yard.sql("UPDATE tokens SET revoked_at = created_at WHERE label = 'revoked'")
-        self.server = yard.serve()
+        self.server = yard.cleanup.enter_context(InlineServer(yard, patch))
         self.http = self.server.http()
         self.checkout = yard.checkout(VAULT)
         self.repository = yard.store(VAULT).repository
@@ -116,10 +122,19 @@ def world(tmp_path_factory):
     def resolve_nothing(*_):
         raise OSError
 
+    def without_syncing(*arguments, opened=engine._sqlite):
+        made = opened(*arguments)
+        event.listen(made, "connect", lambda connection, _: connection.execute("PRAGMA synchronous=OFF"))
+        return made
+
     yard = Yard(tmp_path_factory.mktemp("walk"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(outbound, "system_resolver", resolve_nothing)
-        yield World(yard)
+        # Every refusal is audited durably, and neither that nor the cost of a hash decides who may do what.
+        patch.setattr(engine, "_sqlite", without_syncing)
+        patch.setattr(os, "fsync", lambda _: None)
+        patch.setattr(passwords, "PasswordHasher", partial(PasswordHasher, 1, 8, 1))
+        yield World(yard, patch)
         yard.close()
 
 
