@@ -128,6 +128,9 @@ def test_a_conflict_keeps_the_persons_text_and_merges_with_the_plain_editor(brow
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("What-.md")
     expect(page.get_by_label("Source")).to_have_value("kept")
+    page.get_by_label("Name", exact=True).fill("Node.js")
+    press(page, "Save")
+    page.wait_for_url("**/notes/Node.js.md")
 
 
 def test_a_person_corrects_undoes_and_restores_an_agents_work(browser, yard):

@@ -10,7 +10,7 @@ from keepyard.web.rendering.note import Renderer
 from support.yard import Yard
 
 FILES = {
-    "a/Plan.md": "# Plan\n\nIntro ^intro\n\n## Spring\n\nSow.\n\n## Summer\n\nPick.\n",
+    "a/Plan.md": "# Plan\n\nIntro ^intro\n\n## Spring?\n\nSow.\n\n## Summer\n\nPick.\n",
     "Loop.md": "loop ![[Loop]] ![[Other]]",
     "Other.md": "other ![[Loop]]",
     **{f"deep{level}.md": f"{'>' * 140} ![[deep{level + 1}]]" for level in range(5)},

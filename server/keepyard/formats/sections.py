@@ -114,8 +114,8 @@ def _folded(text: str) -> str:
 
 
 def _words(text: str) -> str:
-    """A link cannot hold these characters, so Obsidian writes a heading's anchor without them."""
-    return " ".join(re.sub(r"[#|^:%\[\]\\]", " ", fold(text)).split())
+    """Obsidian leaves this punctuation out when it writes or matches a heading's anchor."""
+    return " ".join(re.sub(r"[!\"#$%&()*+,./:;<=>?@\[\\\]^`{|}~]", " ", fold(text)).split())
 
 
 def _names(every: list[Section]) -> dict[int, str]:

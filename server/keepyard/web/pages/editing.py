@@ -20,6 +20,10 @@ from keepyard.web.page import VAULT, Visit, page
 from keepyard.web.pages.files import text_of
 from keepyard.web.rendering.note import Renderer
 
+# Any other name is a note's, dots and all, such as "Node.js".
+_MEANT_ENDING = re.compile(
+    r"\.(md|txt|csv|json|ya?ml|toml|canvas|base|sh|py|mjs)$|^(hooks|tools|skills)/.*\.\w+$", re.I
+)
 _COMMIT = re.compile("[0-9a-f]{40}")
 
 
@@ -65,7 +69,7 @@ def save(visit: Visit) -> Response[Any]:
     is_new = not base_hash
     if is_new:
         path = path.strip()
-        path += "" if re.search(r"\.[A-Za-z][A-Za-z0-9]{0,5}$", path) or not path else ".md"
+        path += "" if _MEANT_ENDING.search(path) or not path else ".md"
     kept = {"path": path, "text": text, "hash": base_hash, "commit": visit.field("commit"), "is_new": is_new}
     try:
         file = _current(visit, path)

@@ -13,7 +13,7 @@ from keepyard.web.html import url
 from keepyard.web.navigation import Nav
 from keepyard.web.page import VAULT, Visit, page
 
-_RECENT = 8
+_RECENT, _BULK = 8, 30
 
 
 @page("/")
@@ -26,7 +26,8 @@ def start(visit: Visit) -> Response[Any]:
 def home(visit: Visit) -> Response[Any]:
     latest: dict[str, Any] = {}
     for entry in visit.call(history, limit=30).items:
-        for file in entry.files[:_RECENT]:
+        # An import touches everything, so it says nothing about what people are working on.
+        for file in entry.files[:_RECENT] if entry.file_count <= _BULK else ():
             latest.setdefault(file.path, entry)
     titles = visit.vault.index.ask(browse.titles, list(latest))
     credentials = [*visit.call(list_tokens).items, *visit.call(list_apps).items]

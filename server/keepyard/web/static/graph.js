@@ -62,7 +62,7 @@ function draw() {
     pen.lineTo(to.left, to.top);
     pen.stroke();
   };
-  Object.assign(pen, { strokeStyle: muted, lineWidth: 1 / devicePixelRatio, globalAlpha: links.length > 3000 ? Math.min(0.25, 0.03 + view.scale / 5) : 0.4 });
+  Object.assign(pen, { strokeStyle: muted, lineWidth: 1 / devicePixelRatio, globalAlpha: links.length > 3000 ? Math.min(0.25, 0.008 + view.scale / 12) : 0.4 });
   for (const [from, to] of links) if (onScreen(nodes[from]) || onScreen(nodes[to])) line(nodes[from], nodes[to]);
   Object.assign(pen, { strokeStyle: accent, globalAlpha: hovered?.near.size > 200 ? 0.2 : 0.9 });
   for (const other of hovered?.near ?? []) line(hovered, other);
