@@ -1,4 +1,5 @@
 import secrets
+import shutil
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -127,3 +128,11 @@ def test_the_database_itself_refuses_every_change(db_yard):
                 db_yard.sql(statement)
             assert "append-only" in f"{raised.value} {raised.value.__cause__}"
         assert db_yard.sql(f"SELECT * FROM {table}") == before != []
+
+
+def test_a_vault_whose_folder_is_lost_still_takes_recordings(yard, agent):
+    store = yard.store()
+    yard.services.stores.forget(store.id)
+    shutil.rmtree(yard.services.stores.root(store.id))
+    identifier = record(agent)
+    assert [row[0] for row in yard.sql("SELECT id FROM observations")] == [identifier]

@@ -88,3 +88,10 @@ def test_nothing_is_left_out_silently():
     assert parse("pdf", pdf("One", ""), BOUNDS).warnings == ["These pages have no text, and may be scanned: 2."]
     assert "quote" in parse("csv", b'a,b\n"open,1\n2,3\n', BOUNDS).warnings[0]
     assert "2000 × 10" in parse("image", picture(4000, 20), BOUNDS).warnings[0]
+
+
+def test_short_rows_under_a_very_wide_one_do_not_multiply_the_text():
+    data = ("a," * 2000 + "z\n" + "b,c\n" * 2000).encode()
+    lines = parse("csv", data, Bounds(1, 1, 1 << 30)).parts[0].text.splitlines()
+    assert len(lines) == 2002 and lines[0].endswith("| a | z |") and lines[-1].startswith("| b | c |")
+    assert sum(map(len, lines)) < 50 * len(data)

@@ -58,6 +58,14 @@ def test_a_later_ingest_adds_to_moved_and_edited_notes_and_replaces_nothing(yard
     assert "My remark." in agent.text("Hub.md") and agent.text("sources/tools.md") == "Someone else's."
 
 
+def test_a_takeaway_is_not_mistaken_for_a_later_one_that_cites_the_same_block(yard):
+    agent = yard.imported({"Otters.md": SOURCE})
+    second = HANDS | {"text": "As [[Otters#^block-8|↗]] shows, stones too.", "quote": STONE["quote"]}
+    done = ingest(agent, "Otters.md", HANDS, STONE, second, mode=MODES[1])
+    assert "stones too." in agent.text(done["takeaways"][2]["note"])
+    assert ingest(agent, "Otters.md", HANDS, STONE, second, mode=MODES[1])["commit"] is None
+
+
 def test_a_pdf_is_cited_by_page_and_another_document_in_a_source_note(yard):
     agent = yard.imported(
         {"C# [1].pdf": pdf("Nothing.", "Otters hold hands whi-\nle asleep."), "in/Survey.docx": word()}

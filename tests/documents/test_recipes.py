@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from keepyard.errors import Invalid
+from keepyard.formats.self_contained import is_self_contained
 from keepyard.operations.call import call
 from keepyard.operations.documents.attachments import download_attachment
 from keepyard.settings import load_settings
@@ -95,6 +96,30 @@ def test_a_note_that_names_a_host_file_gets_nothing(yard, kind):
     assert not any(
         mark in everything for mark in (b"HOSTSECRET", b"<img", b"<link", b"<script", b"javascript:", b"media/")
     )
+
+
+def svg(content):
+    return f'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">{content}</svg>'
+
+
+def test_an_image_that_names_a_host_file_stays_out_of_a_pdf(yard):
+    need("weasyprint")
+    reaching = svg('<image href="file:///usr/share/pixmaps/debian-logo.png" width="9" height="9"/>')
+    files = {"a.svg": reaching, "b.png": reaching, "c.svg": svg('<rect width="9" height="9"/>')}
+    done, data = exported(yard.imported(files | {"Plan.md": "![[a.svg]] ![[b.png]] ![[c.svg]]"}), "pdf")
+    assert [name for name in files if name in done["warning"]] == ["a.svg", "b.png"]
+    assert b"/Subtype /Image" not in data
+
+
+def test_an_svg_may_refer_only_to_what_it_holds():
+    def inside(data):
+        return f'<image href="data:image/png;base64,{base64.b64encode(data).decode()}"/>'
+
+    harmless = ['<use href="#a" fill="url( \'#b\')"/>', '<a href="https://example.org"/>', inside(picture())]
+    harmless += ["<style>@font-face { src: url(data:font/woff2;base64,d09GMg) }</style>", "<text>C:\\a</text>"]
+    reaching = ['<use href="&#102;ile:///a"/>', '<g xml:base="file:///"/>', '<image href="a.png"/>', "<unclosed>"]
+    reaching += ['<style>@import "file:///a"</style>', '<g style="fill: u\\72l(/a)"/>', inside(svg("").encode())]
+    assert [each for each in harmless + reaching if is_self_contained(svg(each).encode(), 9999)] == harmless
 
 
 def test_a_missing_program_says_what_to_install(yard):

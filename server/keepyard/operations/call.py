@@ -8,6 +8,7 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from keepyard.access.caller import Caller
+from keepyard.access.permissions import Access
 from keepyard.errors import Forbidden, Invalid, KeepyardError, quoted
 from keepyard.logs import for_caller, log_failure
 from keepyard.operations.registry import A, Effect, Operation, R
@@ -25,6 +26,8 @@ class Invocation:
     operation: Operation[Any, Any]
     arguments: Arguments
     vault: Vault | None
+    access: Access | None = None
+    """In place of `vault` for an `OBSERVE`, which must not depend on the vault's files."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +105,8 @@ def prepare(
         access = context.access(arguments.vault)
         reached(access.record.id)
         access.require(operation.role)
+        if operation.effect is Effect.OBSERVE:
+            return Invocation(context, operation, arguments, None, access)
         vault = context.open(access)
     return Invocation(context, operation, arguments, vault)
 
@@ -160,7 +165,7 @@ def _intercepted(step: Interceptor, proceed: Proceed, invocation: Invocation) ->
 
 
 def _run(invocation: Invocation) -> Result:
-    vault = [invocation.vault] if invocation.vault else []
+    vault = filter(None, [invocation.vault, invocation.access])
     result: Result = invocation.operation.run(invocation.context, *vault, invocation.arguments)
     return result
 

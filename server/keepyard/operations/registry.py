@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, TypeVar, get_type_hints, overload
 
+from keepyard.access.permissions import Access
 from keepyard.db.vaults import Role
 from keepyard.discovery import modules_of
 from keepyard.operations.services import Context
@@ -59,7 +60,7 @@ class operation:
     """Declares `function(context, vault, arguments)`, or `function(context, arguments)`, as an operation.
 
     The first form's arguments extend `InVault`, and `call` checks the caller's role before it runs. The second
-    checks access for itself.
+    checks access for itself. An `OBSERVE` gets only the vault's `Access`, so no state of its files can fail it.
     """
 
     effect: Effect
@@ -77,11 +78,14 @@ class operation:
     @overload
     def __call__(self, function: Callable[[Context, Vault, A], R]) -> Operation[A, R]: ...
     @overload
+    def __call__(self, function: Callable[[Context, Access, A], R]) -> Operation[A, R]: ...
+    @overload
     def __call__(self, function: Callable[[Context, A], R]) -> Operation[A, R]: ...
     def __call__(self, function: Callable[..., R]) -> Operation[Any, R]:
         *parameters, result = get_type_hints(function).values()
         name, role = function.__name__, None
-        if Vault in parameters:
+        assert (Access in parameters) == (self.effect is Effect.OBSERVE), name
+        if Vault in parameters or Access in parameters:
             assert issubclass(parameters[-1], InVault), name
             role = self.role or {Effect.READ: Role.READER, Effect.MANAGE: Role.ADMIN}.get(self.effect, Role.WRITER)
         assert name not in _OPERATIONS and self.toolset in (None, *TOOLSETS), name

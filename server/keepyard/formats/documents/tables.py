@@ -1,6 +1,9 @@
 """Rows of cells as a markdown table."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
+
+_PADDED_COLUMNS = 64
 
 
 def table(rows: Iterable[Iterable[str]]) -> str:
@@ -13,7 +16,12 @@ def table(rows: Iterable[Iterable[str]]) -> str:
         first -= 1
     titles, body = ["".join(row) for row in kept[:first]], kept[first:]
     columns = sorted({number for row in body for number, cell in enumerate(row) if cell})
-    lines = [_line(row[number] if number < len(row) else "" for number in columns) for row in body]
+    # Filling out every short row below one very wide row would cost the square of the file's size.
+    widths = [len(columns), *(max(_PADDED_COLUMNS, bisect_left(columns, len(row))) for row in body[1:])]
+    lines = [
+        _line(row[number] if number < len(row) else "" for number in columns[:width])
+        for row, width in zip(body, widths, strict=False)
+    ]
     if lines:
         lines.insert(1, _line("---" for _ in columns))
     return "\n\n".join([*titles, "\n".join(lines)])

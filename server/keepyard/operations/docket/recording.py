@@ -1,13 +1,14 @@
 """Recording is never gated.
 
 Its effect, `OBSERVE`, takes it past every interceptor and the rate limit. It makes no ChangeSet, so no rule of the
-write gate sees it, and it takes no vault's lock. It reads nothing, so nothing stored can change its outcome.
+write gate sees it, and it never opens the vault. It reads nothing, so nothing stored can change its outcome.
 """
 
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from keepyard.access.permissions import Access
 from keepyard.db import observations
 from keepyard.db.observations import SHARED, Observation
 from keepyard.formats.text import timestamp
@@ -15,7 +16,6 @@ from keepyard.operations.docket.wording import Filled, Lowered, Trimmed, authors
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import InVault, Result
-from keepyard.vault.handle import Vault
 
 AS_WRITTEN = ConfigDict(alias_generator=lambda name: name.removesuffix("_"))
 """Field-docket's contract fixes these fields' names, which are not camelCase."""
@@ -54,11 +54,11 @@ class Recorded(Result):
     "not look first. Use your own words, and no secrets.",
     "core",
 )
-def record_observation(context: Context, vault: Vault, arguments: RecordObservation) -> Recorded:
+def record_observation(context: Context, access: Access, arguments: RecordObservation) -> Recorded:
     now, user = context.now(), context.user
     row = Observation(
         id=new_uuid(now),
-        vault_id=vault.record.id,
+        vault_id=access.record.id,
         recorded_at=timestamp(now),
         class_name=arguments.class_,
         observation=arguments.observation,

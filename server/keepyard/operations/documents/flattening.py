@@ -9,6 +9,7 @@ from keepyard.formats.documents.model import suffix_of
 from keepyard.formats.frontmatter import read_frontmatter
 from keepyard.formats.markdown import Link, scan
 from keepyard.formats.sections import anchored, block_ids
+from keepyard.formats.self_contained import is_self_contained
 from keepyard.formats.text import with_line_ends
 from keepyard.index.links import Resolver
 from keepyard.operations.notes.text_files import as_text
@@ -29,12 +30,15 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|$~]")
 class Flattener:
     """Reads only through `vault`, so an export holds nothing that its caller could not read."""
 
-    def __init__(self, vault: Vault, settings: Settings, *, svg: bool) -> None:
+    def __init__(self, vault: Vault, settings: Settings, suffix: str) -> None:
         self.images: dict[str, bytes] = {}
         """By the names that the markdown gives them."""
         self.warnings: list[str] = []
         self._vault, self._settings = vault, settings
-        self._shown = (*_PICTURES, ".svg") if svg else _PICTURES
+        # To put an SVG in a DOCX, Pandoc would start a converter that follows its references.
+        self._shown = _PICTURES if suffix == ".docx" else (*_PICTURES, ".svg")
+        # WeasyPrint follows them too, as far as the sandbox's system folders. A browser does not.
+        self._is_drawn_here = suffix == ".pdf"
         self._names: dict[str, str] = {}
         self._embeds = self._characters = 0
 
@@ -98,6 +102,8 @@ class Flattener:
         if is_note(path):
             part = anchored(with_line_ends(as_text(self._vault, file).text, "\n"), anchor)
             return None if part is None else f"\n\n{self._flat(path, part, (*trail, (path, anchor))).strip()}\n\n"
+        if self._is_drawn_here and not is_self_contained(file.content, self._settings.max_note_size):
+            return None
         name = self._names.setdefault(path, f"image-{len(self._names)}{suffix_of(path)}")
         self.images[name] = file.content
         if sum(map(len, self.images.values())) > (limit := self._settings.max_attachment_size):

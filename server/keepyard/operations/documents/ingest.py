@@ -15,7 +15,7 @@ from keepyard.formats.frontmatter import read_frontmatter
 from keepyard.formats.markdown import scan
 from keepyard.formats.quotes import Passages
 from keepyard.formats.sections import sections
-from keepyard.formats.text import content_hash, decode, revised, timestamp
+from keepyard.formats.text import content_hash, decode, revised, timestamp, with_line_ends
 from keepyard.index.links import Resolver, backlinks
 from keepyard.operations.documents.attachments import document_in, vault_file
 from keepyard.operations.documents.triage import log_decision
@@ -29,6 +29,7 @@ from keepyard.vault.gate import File, Writing
 from keepyard.vault.handle import Vault
 
 Mode = Literal["source-only", "source-plus-summary", "source-plus-multi-zettel"]
+_MARK = "↗"
 
 
 def _title(raw: str) -> str:
@@ -158,7 +159,7 @@ def ingest_deep(context: Context, vault: Vault, arguments: IngestDeep) -> Ingest
             notes.texts[source], blocks = anchor_quotes(notes.texts[source], quotes)
         anchors, target = (pages, file.path) if pages is not None else ([b and f"^{b}" for b in blocks], source)
         found = [(each, anchor) for each, anchor in zip(arguments.takeaways, anchors, strict=True) if anchor]
-        links = [citations.link_to(target, anchor, "↗") for _, anchor in found]
+        links = [citations.link_to(target, anchor, _MARK) for _, anchor in found]
         points = [
             _Point(each.title, citations.cited(each.title, each.text, link), anchor)
             for (each, anchor), link in zip(found, links, strict=True)
@@ -258,8 +259,12 @@ def _extended(note: str, path: str, addition: str, *, tight: bool = False) -> st
 def _is_summarised(note: str, point: _Point) -> bool:
     title = "".join(heading.text for heading in scan(f"## {point.title}").headings)
     starts = [section.start for section in sections(note) if fold(section.trail[-1]) == fold(title)]
-    # A take-away's own text may hold headings, so its citation is looked for anywhere after its title.
-    return bool(starts) and _cites(note[starts[0] :], point.anchor)
+    if not starts:
+        return False
+    # A take-away's own text may hold headings, so it ends not with its section but with the next citation.
+    cited = [link for link in scan(note).links if _MARK in note[link.start : link.end]]
+    own = (next((link.anchor for link in cited if link.start >= start), None) for start in starts)
+    return point.anchor in own or f"## {point.title}\n\n{point.text}" in with_line_ends(note, "\n")
 
 
 def _cites(text: str, anchor: str) -> bool:

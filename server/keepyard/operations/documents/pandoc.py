@@ -53,8 +53,7 @@ def export(shop: Workshop, vault: Vault, note: File, suffix: str) -> tuple[bytes
     if not is_note(note.path):
         raise Invalid(f"{quoted(note.path)} is not a note.", "Give a markdown file.")
     settings = shop.services.settings
-    # To put an SVG in a DOCX, Pandoc would start a converter that follows its references.
-    flattener = Flattener(vault, settings, svg=suffix != ".docx")
+    flattener = Flattener(vault, settings, suffix)
     title, markdown = flattener.note(note)
     shop.put("note.md", markdown.encode())
     shop.put("export.lua", files(__package__).joinpath("export.lua").read_bytes())
