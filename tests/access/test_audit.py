@@ -6,7 +6,6 @@ from functools import partial
 
 from keepyard.access import passwords
 from keepyard.operations.admin.audit import inert_cell
-from keepyard.operations.registry import Effect, catalogue
 from support.oauth import csrf_in, rpc, signed_in
 from support.programs import eventually
 
@@ -132,11 +131,9 @@ def test_a_token_past_its_rate_limit_waits_and_others_do_not(yard):
     eventually(lambda: actions(yard.shell, action="rate_limit"))
 
 
-def test_the_rate_limit_never_refuses_evidence(yard, request):
+def test_the_rate_limit_never_refuses_evidence(yard):
     yard.configure(rate_limit=1)
-    http, recording = yard.serve().http(yard.agent()), catalogue()["capture"]
-    request.addfinalizer(partial(object.__setattr__, recording, "effect", recording.effect))
-    object.__setattr__(recording, "effect", Effect.OBSERVE)
+    http, seen = yard.serve().http(yard.agent()), {"observation": "Seen.", "class": "a", "scope_kind": "user"}
     assert [rpc(http, None).status_code for _ in range(2)] == [200, 429]
-    assert not rpc(http, None, "tools/call", name="capture", arguments={"text": "a"}).json()["result"]["isError"]
-    assert http.post("/api/v1/vaults/alice/personal/captures", json={"text": "b"}).status_code == 200
+    assert not rpc(http, None, "tools/call", name="record_observation", arguments=seen).json()["result"]["isError"]
+    assert http.post("/api/v1/vaults/alice/personal/observations", json=seen).status_code == 201

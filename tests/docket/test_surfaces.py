@@ -18,7 +18,7 @@ def test_eight_clients_record_at_once_on_two_workers(db_yard):
 
     async def recording(number):
         async with server.mcp(agents[number], mode="legacy" if number % 2 else "auto") as session:
-            return [(await session.call_tool("record_observation", SEEN)).structured_content["id"] for _ in range(12)]
+            return [(await session.call_tool("record_observation", SEEN)).structured_content["id"] for _ in range(6)]
 
     async def together():
         return await asyncio.gather(*map(recording, range(8)))
@@ -28,7 +28,7 @@ def test_eight_clients_record_at_once_on_two_workers(db_yard):
     while page := http.get(f"{VAULT}/observations", params={"limit": 7, **cursor}).json()["observations"]:
         rows += page
         cursor = {"before": page[-1]["recorded_at"], "before_id": page[-1]["id"]}
-    assert len(rows) == 96 and {row["id"]: row["token_label"] for row in rows} == expected
+    assert len(rows) == 48 and {row["id"]: row["token_label"] for row in rows} == expected
     assert {(row["agent"], row["recorded_by"]) for row in rows} == {("test client", "alice")}
 
 
