@@ -160,6 +160,7 @@ def test_two_replicas_behind_tls_share_everything_and_lose_nothing_when_one_is_k
         try:
             eventually(lambda: len(acknowledged) > 15)
             first.kill()
+            eventually(lambda: not first.is_listening())
             at_death = len(acknowledged)
             eventually(lambda: len(acknowledged) > at_death + 10)
         finally:

@@ -34,7 +34,10 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_variable_in_the_manual_is_read_by_something():
-    code = "".join(file.read_text() for file in [ROOT / "compose.yaml", *(ROOT / "server").rglob("*.py")])
+    code = "".join(
+        file.read_text()
+        for file in [ROOT / "compose.yaml", ROOT / "deploy" / "Caddyfile", *(ROOT / "server").rglob("*.py")]
+    )
     known = {f"KEEPYARD_{name.upper()}" for name in [*Settings.model_fields, "config"]} | set(
         re.findall(r"KEEPYARD_\w+", code)
     )

@@ -98,7 +98,7 @@ class ProcessServer(Server):
     def __init__(self, environment, folder, *arguments, program=(sys.executable, "-m", "keepyard")):
         super().__init__()
         descriptor, name = tempfile.mkstemp(".log", "serve-", folder)
-        self.log = Path(name)
+        self.log, self.killed = Path(name), False
         port = [] if "--port" in arguments else ["--port", "0"]
         self.process = subprocess.Popen(
             [*program, "serve", *port, *map(str, arguments)],
@@ -124,10 +124,21 @@ class ProcessServer(Server):
         assert self.process.poll() is None, self.output
         return (found := re.search(r"Listening on (\S+)\n", self.output)) and found[1]
 
+    def is_listening(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", int(self.url.rpartition(":")[2]))):
+            return True
+        return False
+
     def kill(self):
         """End it and its workers at once, as a crash would."""
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        if self.killed:
+            return
+        self.killed = True
+        # An init such as tini gives its child a process group of its own, but the child stays in the session.
+        for pid in [self.process.pid, *(int(each.name) for each in Path("/proc").glob("[0-9]*"))]:
+            with suppress(ProcessLookupError, PermissionError):
+                if pid == self.process.pid or os.getsid(pid) == self.process.pid:
+                    os.killpg(os.getpgid(pid), signal.SIGKILL)
         self.process.wait()
 
     def stop(self):

@@ -59,7 +59,7 @@ def test_hostile_text_stays_text_on_pages_that_everyone_can_use(browser, yard):
     yard.human()("add_team", name="crew")
     agent = yard.agent(label=ATTACK, vaults=["alice/notes"])
     agent("remember", topic=ATTACK, content=ATTACK, source=ATTACK)
-    agent("capture", text=ATTACK)
+    agent("capture", text=f"{ATTACK} `{ATTACK}`")
     agent("delete_note", path="gone.md", baseHash=agent.put("gone.md", ATTACK)["hash"])
     commit = agent.put(NAME, NOTE + ATTACK)["commit"]
     path, attack = quote(NAME), quote(ATTACK)
