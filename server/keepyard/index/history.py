@@ -99,7 +99,9 @@ def files_of(
     """What one commit changed: only the filter's line, or its deleted files, if it asks for those."""
     tests = "path IN (SELECT path FROM gone WHERE gone.seq = changes.seq)" if wanted.deleted else "1"
     tests += f" AND line = {wanted.line}" if wanted.line else ""
-    query = f"SELECT {_FILE} FROM changes WHERE seq = ? AND {tests} ORDER BY path LIMIT ? OFFSET ?"
+    # To save sorting one row, SQLite would otherwise walk every file of the commit, and an import has them all.
+    index = "INDEXED BY changes_by_line" if wanted.line else ""
+    query = f"SELECT {_FILE} FROM changes {index} WHERE seq = ? AND {tests} ORDER BY path LIMIT ? OFFSET ?"
     return [Touched(*row) for row in connection.execute(query, (seq, limit or -1, offset))]
 
 

@@ -1,6 +1,7 @@
 from contextlib import suppress
 
 from keepyard.errors import Conflict
+from support.agents import need_sandbox
 from support.walk import VAULT, Request
 
 FILES = {
@@ -32,6 +33,11 @@ def approved(scene, **arguments):
     return arguments
 
 
+def runnable(scene):
+    need_sandbox(scene.yard)
+    return approved(scene, tool="echo")
+
+
 def claimed(scene):
     defined(scene)
     put(scene, f"schedules/{scene.fresh()}.yaml", "prompt: Work.\nrunAt: 2020-01-01T00:00\n")
@@ -50,7 +56,7 @@ SAMPLES = {
     "memory": {"action": "load"},
     "load_memory": {},
     "report_event": {"event": "on_session_start"},
-    "run_tool": lambda scene: approved(scene, tool="echo"),
+    "run_tool": runnable,
     "list_scripts": {},
     "approve_scripts": digests,
     "revoke_script": lambda scene: approved(scene, script="tool:echo"),

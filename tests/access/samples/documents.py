@@ -1,3 +1,4 @@
+from support.programs import need
 from support.walk import NOTE, SECRET, Request
 
 
@@ -8,6 +9,11 @@ def uploaded(scene):
 def source(scene):
     note = scene.note()
     return {"path": note["path"], "baseHash": note["hash"], "takeaways": [{"title": "t", "text": "", "quote": SECRET}]}
+
+
+def export(scene):
+    need("pandoc")
+    return {"recipeId": "pandoc-html", "params": {"input": NOTE}}
 
 
 SAMPLES = {
@@ -22,7 +28,7 @@ SAMPLES = {
     "list_triage": {},
     "ingest_deep": source,
     "list_recipes": {},
-    "execute_recipe": {"recipeId": "pandoc-html", "params": {"input": NOTE}},
+    "execute_recipe": export,
 }
 
 REQUESTS = [Request(method, "/upload/up_unknown", "nothing") for method in ("GET", "PUT", "POST")]
