@@ -1,5 +1,6 @@
 """Fifty clients on twenty vaults, nine reads to a write, while an import, a big push and a repack go by."""
 
+import itertools
 import multiprocessing
 import random
 import shutil
@@ -24,6 +25,8 @@ def clients(url, secrets, paths, until):
 
     def work(number, secret):
         chance, tool = random.Random(number), Wire(url, secret)
+        # Drawing at random would now and then read one note three times running, which the loop guard refuses.
+        unread = itertools.cycle(chance.sample(paths, len(paths)))
         while time.time() < until:
             time.sleep(chance.expovariate(1 / PAUSE))
             started = time.time()
@@ -31,7 +34,7 @@ def clients(url, secrets, paths, until):
                 if chance.random() < 0.1:
                     tool("edit_note", path=chance.choice(paths), op="append", text=f"Seen at {started}.")
                 else:
-                    tool("read_note", path=chance.choice(paths))
+                    tool("read_note", path=next(unread))
                     reads.append((started, (time.time() - started) * 1000))
             except Exception as error:
                 failures.append(repr(error))

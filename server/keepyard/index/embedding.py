@@ -22,7 +22,8 @@ _SAMPLE = 1 << 16
 
 def require_extra() -> None:
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "numpy", "huggingface_hub"))):
-        raise Unavailable("The semantic index's libraries are not installed.", "Install keepyard[semantic].")
+        remedy = "In Keepyard's source folder, run: pip install '.[semantic]'"
+        raise Unavailable("The semantic index's libraries are not installed.", remedy)
 
 
 def identity(name: str) -> str:
