@@ -25,7 +25,7 @@ function storeButton(file, line) {
     try {
       const target = `${zone.dataset.store}?path=${encodeURIComponent(`attachments/${file.name}`)}`;
       const { path } = await (await request(target, { method: "POST", body: file })).json();
-      location.assign(`/v/${vault}/files/${escapePath(path)}`);
+      location.assign(`${vault}/files/${escapePath(path)}`);
     } catch (error) {
       line.replaceChildren(`${file.name}: ${error.message}`);
     }
