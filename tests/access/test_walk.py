@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import pytest
 from argon2 import PasswordHasher
+from jsonschema import Draft202012Validator
 from sqlalchemy import event
 
 from keepyard.access import outbound, passwords
@@ -210,6 +211,11 @@ def test_an_operation_serves_only_those_who_may_call_it(world, name):
 
 
 def rest(world, row, secret, arguments):
+    reply = sent_to(world, row, secret, arguments)
+    return reply.status_code, reply.text
+
+
+def sent_to(world, row, secret, arguments):
     given = dict(arguments)
     path = row.path
     if path.startswith("/vaults/{owner}/{name}"):
@@ -217,8 +223,9 @@ def rest(world, row, secret, arguments):
     path = re.sub(r"\{(\w+)\}", lambda found: quote(str(given.pop(found[1], "x"))), path)
     headers = {"Authorization": f"Bearer {secret}"} if secret else {}
     sent = {"json" if row.has_body else "params": given}
-    reply = world.http.request(row.method, PREFIX + path, headers=headers, **sent)
-    return reply.status_code, reply.text
+    if "data" in given:
+        sent = {"content": given.pop("data"), "params": given}
+    return world.http.request(row.method, PREFIX + path, headers=headers, **sent)
 
 
 def test_a_token_lists_only_the_tools_that_it_may_call_and_cannot_call_the_others(world):
@@ -305,3 +312,34 @@ def test_every_other_route_serves_only_those_who_may_call_it(world):
         except AssertionError as failure:
             failures.append(str(failure).partition("\n")[0])
     assert not failures, "\n".join(failures)
+
+
+def assert_as_documented(row, reply):
+    document, where = table.description(), f"{row.method} {row.path}: {reply.status_code} {reply.text[:300]}"
+    documented = document["paths"][PREFIX + row.path][row.method.lower()]["responses"]
+    described = documented.get(str(reply.status_code), documented["default"] if reply.is_error else None)
+    assert described, where
+    kind = reply.headers["content-type"].partition(";")[0]
+    assert {kind, "*/*"} & described["content"].keys(), where
+    if kind == "application/json":
+        schema = described["content"][kind]["schema"] | {"components": document["components"]}
+        Draft202012Validator(schema).validate(reply.json())
+
+
+def test_every_route_answers_as_its_description_says(world):
+    yard, statuses = world.yard, set()
+    for row in table.routes():
+        operation = row.operation
+        if operation.name in SHELL_ONLY:
+            continue
+        if not operation.human_only and operation.effect is not Effect.READ:
+            arguments, watched = world.arguments(operation), yard.agent(toolsets=["all"])
+            yard.shell("set_vault_settings", vault=VAULT, settings={"paranoid": True})
+            try:
+                assert_as_documented(row, reply := sent_to(world, row, watched.secret, arguments))
+            finally:
+                yard.shell("set_vault_settings", vault=VAULT, settings={"paranoid": None})
+            statuses.add(reply.status_code)
+        assert_as_documented(row, reply := sent_to(world, row, world.scene.owner.secret, world.arguments(operation)))
+        statuses.add(reply.status_code)
+    assert {200, 201, 202} <= statuses

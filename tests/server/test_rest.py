@@ -88,5 +88,7 @@ def test_every_route_is_described_with_nothing_from_elsewhere(yard):
     document, page = http.get("/api/v1/openapi.json").json(), http.get("/api/v1/docs").text
     for row in routes():
         assert row.method.lower() in document["paths"][f"/api/v1{row.path}"] and row.path in page
+    names = [each["operationId"] for methods in document["paths"].values() for each in methods.values()]
+    assert len(set(names)) == len(names) and all(name.isalnum() for name in document["components"]["schemas"])
     assert "<script" not in page and "src=" not in page and 'href="http' not in page
     assert http.get("/healthz").json() == {"status": "ok"}

@@ -1,9 +1,11 @@
 """Routes whose resource has a hash: it is their ETag, and `If-Match` is another way to give `baseHash`."""
 
+from collections.abc import Awaitable
 from typing import Any
 
 from litestar import Response
 
+from keepyard.api.openapi import failure
 from keepyard.api.route import Route, run
 from keepyard.errors import Conflict, Invalid
 from keepyard.formats.text import decode
@@ -17,11 +19,17 @@ def _header(name: str, description: str) -> dict[str, Any]:
     return {"name": name, "in": "header", "description": description, "schema": {"type": "string"}}
 
 
-READ = {
+READ: dict[str, Any] = {
     "parameters": [_header("If-None-Match", "An ETag that you hold. The reply is 304 if it is current.")],
     "responses": {"200": {"content": {MARKDOWN: {"schema": {"type": "string"}}}}, "304": {"description": "Unchanged."}},
 }
-GUARDED = {"parameters": [_header("If-Match", "The ETag that you read, in place of baseHash. If stale: 412.")]}
+GUARDED: dict[str, Any] = {
+    "parameters": [_header("If-Match", "The ETag that you read, in place of baseHash.")],
+    "responses": {
+        "409": failure("A conflict. For a file that has changed, `hash` and `lastWriter` say what is there."),
+        "412": failure("The same, when the request has If-Match or If-None-Match."),
+    },
+}
 WRITE = GUARDED | {"requestBody": {"content": {MARKDOWN: {"schema": {"type": "string"}}}}}
 
 
@@ -56,10 +64,16 @@ async def serve_write(row: Route, request: AnyRequest) -> Response[Any]:
             row.given(request, {"content": decode(body).text} if is_text else json_object(body)), matches
         )
 
+    return await reply_to_write(row, request, run(row, request, given))
+
+
+async def reply_to_write(row: Route, request: AnyRequest, writing: Awaitable[Any]) -> Response[Any]:
+    """A conflict of hashes is a 412 for a request that put its condition in a header."""
     try:
-        result = await run(row, request, given)
+        result = await writing
     except Conflict as conflict:
-        if "hash" not in conflict.details or not (matches or "if-none-match" in request.headers):
+        conditional = entity_tags(request, "if-match") or "if-none-match" in request.headers
+        if "hash" not in conflict.details or not conditional:
             raise
         return json_response(conflict.body() | {"code": 412}, 412)
     return row.reply(result, tagged(result))

@@ -1,12 +1,15 @@
 """The OpenAPI document, derived from the route table and the operations' types."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic.json_schema import JsonSchemaMode, models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 
 from keepyard import __version__
 from keepyard.api.route import PREFIX, VAULT, Route
+from keepyard.operations.guardrails.holding import Pending
+from keepyard.operations.registry import Effect, Operation
 
 _ERROR = {
     "type": "object",
@@ -16,23 +19,39 @@ _ERROR = {
         "code": {"type": "integer", "description": "The HTTP status."},
         "hash": {"type": ["string", "null"], "description": "In a conflict: the file's hash now."},
         "lastWriter": {"type": ["object", "null"], "description": "In a conflict: who last wrote the file."},
+        "retryAfter": {"type": "integer", "description": "Seconds to wait, as in the header Retry-After."},
+        "requestId": {"type": "string", "description": "In a fault of the server: what to look for in its log."},
     },
 }
+
+
+class _PlainNames(GenerateJsonSchema):
+    """Generated clients name their types after these: `PageUser`, not `Page_User_`."""
+
+    def normalize_name(self, name: str) -> str:
+        words = re.findall(r"[A-Za-z0-9]+", name.replace("keepyard.operations.", ""))
+        return "".join(word[0].upper() + word[1:] for word in words)
+
+
+def failure(description: str) -> dict[str, Any]:
+    return _reply(description, {"$ref": "#/components/schemas/Error"})
 
 
 def document(routes: Sequence[Route]) -> dict[str, Any]:
     models: list[tuple[Any, JsonSchemaMode]] = [(row.operation.arguments, "validation") for row in routes]
     models += [(row.operation.result, "serialization") for row in routes]
-    references, top = models_json_schema(models, ref_template="#/components/schemas/{model}")
+    models.append((Pending, "serialization"))
+    references, top = models_json_schema(
+        models, ref_template="#/components/schemas/{model}", schema_generator=_PlainNames
+    )
     schemas = top["$defs"]
     paths: dict[str, dict[str, Any]] = {}
-    seen: set[str] = set()
     for row in routes:
         arguments = schemas[references[row.operation.arguments, "validation"]["$ref"].rpartition("/")[2]]
         described = _describe(row, arguments, references[row.operation.result, "serialization"])
-        while described["operationId"] in seen:
-            described["operationId"] += f"_{row.method.lower()}"
-        seen.add(described["operationId"])
+        if _can_be_held(row.operation):
+            held = "A policy holds this agent's request for a person's approval. Nothing has changed yet."
+            described["responses"].setdefault("202", _reply(held, references[Pending, "serialization"]))
         paths.setdefault(PREFIX + row.path, {})[row.method.lower()] = _merged(described, row.openapi)
     return {
         "openapi": "3.1.0",
@@ -44,6 +63,14 @@ def document(routes: Sequence[Route]) -> dict[str, Any]:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _can_be_held(operation: Operation[Any, Any]) -> bool:
+    return not operation.human_only and operation.effect in (Effect.ADD, Effect.CHANGE, Effect.RUN)
+
+
+def _reply(description: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
 def _describe(row: Route, arguments: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
@@ -60,13 +87,7 @@ def _describe(row: Route, arguments: dict[str, Any], result: dict[str, Any]) -> 
         "description": row.operation.description,
         "tags": [row.path.removeprefix(VAULT).strip("/").partition("/")[0] or "vaults"],
         "parameters": parameters,
-        "responses": {
-            str(row.status): {"description": "Success.", "content": {"application/json": {"schema": result}}},
-            "default": {
-                "description": "A failure.",
-                "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
-            },
-        },
+        "responses": {str(row.status): _reply("Success.", result), "default": failure("A failure.")},
     }
     if row.has_body:
         body = {"type": "object", "properties": rest, "required": required, "additionalProperties": False}

@@ -1,16 +1,27 @@
 """Sends a vault's files so that a browser can show a picture or play a recording, and never runs one as a page."""
 
 import re
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import partial
+from itertools import chain
+from typing import IO, Any
 from urllib.parse import quote
 
 from litestar import Response
+from litestar.background_tasks import BackgroundTask
 from litestar.response import Stream
 
-from keepyard.http.requests import AnyRequest
+from keepyard.errors import KeepyardError
+from keepyard.http.requests import AnyRequest, services_of
+from keepyard.http.room import SMALL, Room, spool
+from keepyard.operations.admin.audit import MEDIA_TYPES, whole_export
+from keepyard.operations.call import call
 from keepyard.operations.files.export import Archive
-from keepyard.operations.files.transfer import FileContent
-from keepyard.paths import name_of
+from keepyard.operations.files.transfer import FileContent, read_file
+from keepyard.operations.services import Context
+from keepyard.paths import name_of, vault_path
+from keepyard.settings import Settings
 
 _INERT = re.compile(r"image/(png|jpeg|gif|webp|avif|bmp)|audio/.*|video/.*")
 # An <img> runs no script, so an SVG keeps its type. Nothing else that a browser could run, or load as code, does.
@@ -29,10 +40,26 @@ def download_headers(name: str, *, inline: bool = False) -> dict[str, str]:
     }
 
 
+def room_for(context: Context, vault_name: str | None, path: str) -> AbstractContextManager[None]:
+    """Room to read a vault's file. A request that cannot work needs none: the read that follows refuses it."""
+    size = 0
+    with suppress(KeepyardError):
+        vault = context.vault(vault_name)
+        entry = vault.store.repository.entry(vault.head(), vault_path(path))
+        size = vault.store.repository.size(entry.id) if entry and entry.is_file else 0
+    return context.services.part(Room).held(size)
+
+
+def vault_file_response(request: AnyRequest, context: Context, given: Mapping[str, Any]) -> Response[Any]:
+    """The file that the arguments of `read_file` name. It blocks."""
+    with room_for(context, given.get("vault"), given["path"]):
+        return file_response(request, call(context, read_file, given))
+
+
 def file_response(request: AnyRequest, file: FileContent) -> Response[Any]:
     """Answers `If-None-Match` and a single `Range` too."""
     kind = "application/octet-stream" if _ACTIVE.fullmatch(file.media_type) else file.media_type
-    tag, data, status = f'"{file.hash}"', file.data, 200
+    tag, data, status = f'"{file.hash}"', memoryview(file.data), 200
     headers = download_headers(name_of(file.path), inline=bool(_INERT.fullmatch(kind)))
     headers |= {"etag": tag, "accept-ranges": "bytes"}
     if tag in request.headers.get("if-none-match", ""):
@@ -44,8 +71,36 @@ def file_response(request: AnyRequest, file: FileContent) -> Response[Any]:
         if start < end:
             headers["content-range"] = f"bytes {start}-{end - 1}/{len(data)}"
             data, status = data[start:end], 206
-    return Response(data, status_code=status, media_type=kind, headers=headers)
+    if len(data) <= SMALL:
+        return Response(bytes(data), status_code=status, media_type=kind, headers=headers)
+    reply = partial(Stream, status_code=status, media_type=kind, headers=headers | {"content-length": str(len(data))})
+    try:
+        kept = _on_disk(services_of(request.scope).settings, data)
+    except OSError:
+        # A full disk must not stop reading.
+        return reply(_parts(data))
+    return reply(iter(partial(kept.read, SMALL), b""), background=BackgroundTask(kept.close))
+
+
+def _on_disk(settings: Settings, data: memoryview) -> IO[bytes]:
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(spool(settings))
+        file.write(data)
+        file.seek(0)
+        on_failure.pop_all()
+    return file
+
+
+def _parts(data: memoryview) -> Iterator[bytes]:
+    return (bytes(data[start : start + SMALL]) for start in range(0, len(data), SMALL))
 
 
 def archive_response(archive: Archive) -> Response[Any]:
     return Stream(archive.chunks(), media_type="application/zip", headers=download_headers(archive.name))
+
+
+def audit_response(context: Context, given: Mapping[str, Any]) -> Response[Any]:
+    """It blocks for the first part, which raises whatever is wrong with the request while a reply can still say so."""
+    parts, suffix = whole_export(context, given), given.get("format", "jsonl")
+    lines = chain([next(parts)], parts)
+    return Stream(lines, media_type=MEDIA_TYPES[suffix], headers=download_headers(f"audit.{suffix}"))

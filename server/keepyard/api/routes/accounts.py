@@ -22,5 +22,5 @@ ROUTES = [
     Route("POST", "/tokens", tokens.create_token, 201),
     Route("DELETE", "/tokens/{id}", tokens.revoke_token),
     Route("GET", "/apps", tokens.list_apps, defaults=PAGE),
-    Route("DELETE", "/apps/{id}", tokens.revoke_token),
+    Route("DELETE", "/apps/{id}", tokens.revoke_token, openapi={"operationId": "revoke_app"}),
 ]

@@ -15,6 +15,7 @@ from keepyard.operations.notes.tasks import list_tasks, write_task
 from keepyard.operations.notes.writing import delete_note, write_note
 
 NOTE = VAULT + "/notes/{path}"
+_UPDATE_TASK = conditional.GUARDED | {"operationId": "update_task"}
 
 ROUTES = [
     Route("GET", f"{VAULT}/notes", list_notes, defaults=PAGE),
@@ -29,7 +30,7 @@ ROUTES = [
     Route("GET", f"{VAULT}/tags", list_tags, defaults=PAGE),
     Route("GET", f"{VAULT}/tasks", list_tasks, defaults=PAGE),
     Route("POST", f"{VAULT}/tasks", write_task, serve=serve_write, openapi=conditional.GUARDED),
-    Route("PATCH", VAULT + "/tasks/{id}", write_task, serve=serve_write, openapi=conditional.GUARDED),
+    Route("PATCH", VAULT + "/tasks/{id}", write_task, serve=serve_write, openapi=_UPDATE_TASK),
     Route("GET", f"{VAULT}/brief", get_brief),
     Route("POST", f"{VAULT}/brief", write_brief, serve=serve_write, openapi=conditional.GUARDED),
     Route("POST", f"{VAULT}/captures", capture),

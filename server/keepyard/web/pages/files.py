@@ -1,5 +1,6 @@
 """Files that are not notes, and the bytes of any file."""
 
+from functools import partial
 from typing import Any
 
 from litestar import Response, get, post
@@ -7,11 +8,11 @@ from litestar import Response, get, post
 from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, quoted
 from keepyard.formats.text import decode
-from keepyard.http.downloads import archive_response, file_response
+from keepyard.http.downloads import archive_response, room_for, vault_file_response
 from keepyard.http.replies import json_response
 from keepyard.http.requests import AnyRequest, bearer, in_thread, token_context
+from keepyard.http.uploads import whole_body
 from keepyard.operations.browse.links import list_mentions
-from keepyard.operations.call import call
 from keepyard.operations.files.export import export_vault
 from keepyard.operations.files.transfer import FileContent, delete_file, read_file, write_file
 from keepyard.paths import folder_of, is_note, vault_path
@@ -34,6 +35,11 @@ def text_of(file: FileContent) -> str | None:
 
 @page(VAULT + "/files/{path}")
 def file_page(visit: Visit) -> Response[Any]:
+    with room_for(visit.context, visit.vault.record.full_name, visit.params["path"]):
+        return _described(visit)
+
+
+def _described(visit: Visit) -> Response[Any]:
     file = visit.call(read_file, path=visit.params["path"])
     kind = media_kind(file.path)
     return visit.show(
@@ -48,7 +54,8 @@ def file_page(visit: Visit) -> Response[Any]:
 
 @page(VAULT + "/raw/{path}")
 def raw_file(visit: Visit) -> Response[Any]:
-    return file_response(visit.request, visit.call(read_file, path=visit.params["path"]))
+    given = {"vault": visit.vault.record.full_name, "path": visit.params["path"]}
+    return vault_file_response(visit.request, visit.context, given)
 
 
 @page(f"{VAULT}/export")
@@ -73,9 +80,7 @@ async def image(request: AnyRequest) -> Response[Any]:
         context = token_context(request.scope, "rest", secret) if secret else admit(request).context
         if media_kind(vault_path(path)) != "image":
             raise Invalid(f"{quoted(path)} is not an image.", "Download it from the files route instead.")
-        return file_response(
-            request, call(context, read_file, {"path": path, "vault": request.query_params.get("vault")})
-        )
+        return vault_file_response(request, context, {"path": path, "vault": request.query_params.get("vault")})
 
     return await in_thread(find)
 
@@ -85,16 +90,13 @@ async def paste(request: AnyRequest) -> Response[Any]:
     """Store an image that was pasted into the editor. The body is its bytes."""
     visit, path = await in_thread(lambda: admit(request)), request.query_params.get("path", "")
     await in_thread(lambda: visit.require(Role.WRITER, [vault_path(path)]))
-    data = bytearray()
-    async for chunk in request.stream():
-        data += chunk
-        check_size(visit.context.settings, path, len(data))
+    data = await whole_body(request, partial(check_size, visit.context.settings, path))
 
     def store() -> str:
         folder, _, name = path.partition("/")
         with visit.vault.writing() as writing:
             place = f"{writing.folder(folder)}/{name}" if name else path
-        visit.call(write_file, path=place, data=bytes(data))
+        visit.call(write_file, path=place, data=data)
         return place
 
     return json_response({"path": await in_thread(store)})
