@@ -3,6 +3,7 @@ import io
 import json
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from urllib.parse import urlsplit
 
 from keepyard.access import passwords
 from keepyard.operations.admin.audit import inert_cell
@@ -137,3 +138,46 @@ def test_the_rate_limit_never_refuses_evidence(yard):
     assert [rpc(http, None).status_code for _ in range(2)] == [200, 429]
     assert not rpc(http, None, "tools/call", name="record_observation", arguments=seen).json()["result"]["isError"]
     assert http.post("/api/v1/vaults/alice/personal/observations", json=seen).status_code == 201
+
+
+def test_a_dead_invitation_link_is_audited_without_its_secret(yard):
+    yard.user("root", admin=True)
+    invitation, server = yard.shell("create_invitation"), yard.serve()
+    yard.shell("revoke_invitation", id=invitation["id"])
+    link, now = urlsplit(invitation["url"]).path, datetime.now(UTC)
+    yard.clock = lambda: now
+    assert {server.http().request(method, link).status_code for method in ("GET", "POST")} == {404}
+    [row] = server.http(yard.human("root")).get("/api/v1/audit?action=accept_invitation").json()["items"]
+    assert (row["outcome"], row["user"]) == ("refused", None)
+    assert row["detail"] == {"address": "127.0.0.1", "reason": "dead link"}
+
+
+def test_a_page_view_is_one_row_and_never_a_refusal(yard):
+    server, now, vault = yard.serve(), datetime.now(UTC), "/v/alice/personal"
+    browser, agent, auditor = signed_in(yard, server, admin=True), yard.agent(), server.http(yard.human())
+    for name in "abc":
+        agent.put(f"{name}.md", "[[a]] [[b]]")
+        agent("capture", text=name)
+    yard.clock = lambda: now
+
+    def rows_of(address, send=browser.get):
+        request = send(address).headers["x-request-id"]
+        rows = auditor.get("/api/v1/audit", params={"vault": "alice/personal"}).json()["items"]
+        return [
+            (row["action"], row["outcome"], row["detail"].get("path")) for row in rows if row["requestId"] == request
+        ]
+
+    assert rows_of(f"{vault}/notes/a.md") == [("read_note", "ok", "a.md")]
+    assert rows_of(f"{vault}/notes/b.md") == [("read_note", "ok", "b.md")]
+    assert rows_of(f"{vault}/notes/a.md") == []
+    assert [len(rows_of(f"{vault}/tree?folder={folder}")) for folder in ("", "inbox")] == [1, 0]
+    assert rows_of(f"{vault}/notes/a.md", signed_in(yard, server).get) == [("read_note", "ok", "a.md")]
+    now += timedelta(minutes=10)
+    assert rows_of(f"{vault}/notes/a.md") == [("read_note", "ok", "a.md")]
+
+    pages = ["", "/inbox", "/memory", "/tasks", "/brief", "/activity", "/documents", "/agent", "/settings"]
+    pages += ["/settings/mirror", "/edit/new.md", "/notes/absent.md", "/search?q=after:20"]
+    assert {address: rows for address in pages if len(rows := rows_of(vault + address)) > 1} == {}
+    form = {"csrf": csrf_in(browser.get("/account")), "path": "new", "text": "New."}
+    assert browser.post(f"{vault}/edit", data=form).status_code == 303
+    assert auditor.get("/api/v1/audit?outcome=refused").json()["items"] == []

@@ -16,7 +16,7 @@ from keepyard.errors import Invalid, KeepyardError, NotFound, Unauthenticated
 from keepyard.http.replies import error_headers, json_response
 from keepyard.http.requests import AnyRequest, in_thread, json_object, read_body, request_id
 from keepyard.logs import for_caller
-from keepyard.operations.admin.trail import refusals_audited
+from keepyard.operations.admin.trail import foreseen, refusals_audited
 from keepyard.operations.admin.vaults import summary_of
 from keepyard.operations.call import call
 from keepyard.operations.registry import Operation, R
@@ -84,6 +84,12 @@ class Visit:
         if self.in_vault and "vault" in operation.arguments.model_fields:
             arguments.setdefault("vault", self.vault.record.full_name)
         return call(self.context, operation, {name: value for name, value in arguments.items() if value is not None})
+
+    def find(self, operation: Operation[Any, R], /, **arguments: Any) -> R | None:
+        """Read something that need not exist. Its absence is not audited as a refusal."""
+        with suppress(NotFound), foreseen(NotFound):
+            return self.call(operation, **arguments)
+        return None
 
     def here(self, *parts: str, **query: Any) -> str:
         """A URL within this page's vault."""

@@ -100,6 +100,7 @@ def opened(visitor: Visitor, secret: str) -> Invitation:
             still_leads = team is None or accounts.teams_of(connection, inviter.id).get(team.name) == "admin"
             if inviter.is_admin and not inviter.disabled_at and still_leads:
                 return invitation
+    visitor.record_repeating("accept_invitation", None, "dead link")
     raise _gone()
 
 

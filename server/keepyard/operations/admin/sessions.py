@@ -33,6 +33,11 @@ class Visitor:
         with self.services.database.write() as connection:
             audit.add(connection, event)
 
+    def record_repeating(self, action: str, user: Account | None, reason: str) -> None:
+        """A refusal that costs its sender nothing to repeat."""
+        caller = Caller(user, None, "web", request_id=self.request_id)
+        self.services.part(Trail).add_repeating(caller, action, address=self.address, reason=reason)
+
 
 def sign_in_with_password(visitor: Visitor, name: str, password: str) -> str:
     """The secret of a new session."""
@@ -45,8 +50,7 @@ def sign_in_with_password(visitor: Visitor, name: str, password: str) -> str:
     try:
         right = check_password(services.database, name, stored, password, visitor.address, services.clock())
     except TooMany:
-        caller = Caller(user, None, "web", request_id=visitor.request_id)
-        services.part(Trail).add_repeating(caller, "sign_in", address=visitor.address, reason="throttled")
+        visitor.record_repeating("sign_in", user, "throttled")
         raise
     if not right or not user:
         # An unknown name is not recorded: it may be a password typed in the wrong box.

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +13,7 @@ from keepyard.access.caller import Caller, one_line
 from keepyard.access.permissions import aimed_at
 from keepyard.db import audit, tokens
 from keepyard.db.audit import Event
-from keepyard.errors import Forbidden, NotFound
+from keepyard.errors import Forbidden, KeepyardError, NotFound
 from keepyard.formats.credentials import credentials_in
 from keepyard.logs import log_failure
 from keepyard.operations.call import Outcome, observer
@@ -23,7 +24,9 @@ from keepyard.vault.store import STORE_PREFIX
 _BATCH_SECONDS = 2
 _MOST_WAITING = 100_000
 _MOST_KINDS_A_MINUTE = 1000
+_BROWSING_SECONDS = 600
 _STORE_ID = re.compile(f"{STORE_PREFIX}_[0-9a-f]{{16}}")
+_foreseen: ContextVar[tuple[type[KeepyardError], ...]] = ContextVar("foreseen", default=())
 
 
 class Trail:
@@ -34,6 +37,7 @@ class Trail:
         self._events: deque[Event] = deque(maxlen=_MOST_WAITING)
         self._used: dict[str, datetime] = {}
         self._minute, self._repeated = 0, set[tuple[Any, ...]]()
+        self._period, self._browsed = 0, set[tuple[str | None, ...]]()
         self._timer: threading.Timer | None = None
         self._closed = False
         self._guard, self._writing = threading.Lock(), threading.Lock()
@@ -54,6 +58,23 @@ class Trail:
                 return
             self._repeated.add(kind)
         self.add(caller.event(now, action, outcome="refused", detail=detail))
+
+    def add_browsed(self, session: str, event: Event) -> None:
+        """A page takes many reads, so its first stands for it. Nor does a browser add a row by repeating itself."""
+        page, read = (
+            (event.request_id, event.vault_id),
+            (session, event.action, event.vault_id, event.detail.get("path")),
+        )
+        with self._guard:
+            period = int(event.at.timestamp() // _BROWSING_SECONDS)
+            if period != self._period or len(self._browsed) >= _MOST_WAITING:
+                self._period, self._browsed = period, set()
+            if page in self._browsed:
+                return
+            is_new = read not in self._browsed
+            self._browsed |= {page, (event.request_id, None), read}
+        if is_new:
+            self.add(event)
 
     def note_use(self, caller: Caller) -> None:
         if caller.token:
@@ -115,9 +136,21 @@ def refusals_audited(context: Context, action: str, vault: str) -> Iterator[None
         raise
 
 
+@contextmanager
+def foreseen(*failures: type[KeepyardError]) -> Iterator[None]:
+    """For a read to which such a failure is an answer, as "there is no mirror" is. It is audited as any other read."""
+    mark = _foreseen.set(failures)
+    try:
+        yield
+    finally:
+        _foreseen.reset(mark)
+
+
 @observer
 def record_call(outcome: Outcome) -> None:
     context, operation, error = outcome.context, outcome.operation, outcome.error
+    if outcome.invocation and operation.effect is Effect.READ and isinstance(error, _foreseen.get()):
+        error = None
     # A stray `vault` must not move an account's row out of its user's sight, which would show that the vault exists.
     given = {name: value for name, value in dict(outcome.given).items() if name in operation.arguments.model_fields}
     vault_id, detail = outcome.vault_id, dict[str, Any]()
@@ -139,7 +172,11 @@ def record_call(outcome: Outcome) -> None:
         detail["path"] = one_line(path, 1024)
     result = "ok" if error is None else "failed" if error.code in (500, 503) else "refused"
     trail = context.services.part(Trail)
-    trail.add(context.caller.event(context.now(), operation.name, vault_id, outcome=result, detail=detail))
+    event = context.caller.event(context.now(), operation.name, vault_id, outcome=result, detail=detail)
+    if error is None and operation.effect is Effect.READ and context.caller.session:
+        trail.add_browsed(context.caller.session, event)
+    else:
+        trail.add(event)
     # A hidden vault and an absent one both take this path, so the time taken does not tell them apart.
     if error and (error.code == 403 or (error.code == 404 and outcome.invocation is None)):
         trail.flush()

@@ -7,13 +7,13 @@ from typing import Any
 from litestar import Response
 
 from keepyard.db.vaults import Role
-from keepyard.errors import Conflict, Invalid, KeepyardError, NotFound, quoted
+from keepyard.errors import Conflict, Invalid, KeepyardError, quoted
 from keepyard.formats.diff import unified
 from keepyard.formats.line_ends import as_saved, for_editing
 from keepyard.formats.merge import merge
 from keepyard.formats.note import parse_note
 from keepyard.formats.text import decode, revised
-from keepyard.operations.files.transfer import FileContent, read_file, write_file
+from keepyard.operations.files.transfer import read_file, write_file
 from keepyard.paths import folder_of, is_note, portable_name
 from keepyard.web.html import file_url
 from keepyard.web.page import VAULT, Visit, page
@@ -25,13 +25,6 @@ _MEANT_ENDING = re.compile(
     r"\.(md|txt|csv|json|ya?ml|toml|canvas|base|sh|py|mjs)$|^(hooks|tools|skills)/.*\.\w+$", re.I
 )
 _COMMIT = re.compile("[0-9a-f]{40}")
-
-
-def _current(visit: Visit, path: str) -> FileContent | None:
-    try:
-        return visit.call(read_file, path=path)
-    except NotFound:
-        return None
 
 
 def _editor(visit: Visit, status: int = 200, **values: Any) -> Response[Any]:
@@ -56,7 +49,7 @@ def new_note(visit: Visit) -> Response[Any]:
 def edit(visit: Visit) -> Response[Any]:
     visit.require(Role.WRITER)
     path = visit.params["path"]
-    file = _current(visit, path)
+    file = visit.find(read_file, path=path)
     text = text_of(file) if file else ""
     if text is None:
         raise Invalid(f"{quoted(path)} is not text that can be edited here.", "Download it, or use git.")
@@ -72,7 +65,7 @@ def save(visit: Visit) -> Response[Any]:
         path += "" if _MEANT_ENDING.search(path) or not path else ".md"
     kept = {"path": path, "text": text, "hash": base_hash, "commit": visit.field("commit"), "is_new": is_new}
     try:
-        file = _current(visit, path)
+        file = visit.find(read_file, path=path)
         original = file.data if file else b""
         data = revised(original, as_saved(decode(original).text, text))
         visit.call(write_file, path=path, data=data, base_hash=base_hash)
@@ -86,7 +79,7 @@ def save(visit: Visit) -> Response[Any]:
 
 def _conflict(visit: Visit, path: str, mine: str, error: Conflict) -> dict[str, Any]:
     """The other version, and both merged. The form keeps its old hash until the person has chosen."""
-    file, commit = _current(visit, path), visit.field("commit")
+    file, commit = visit.find(read_file, path=path), visit.field("commit")
     known = _COMMIT.fullmatch(commit) and visit.vault.store.repository.has(commit)
     old = visit.vault.read_at(commit, path) if known else None
     base = for_editing(decode(old.content).text) if old and old.hash == visit.field("hash") else ""

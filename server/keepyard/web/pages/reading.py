@@ -4,7 +4,6 @@ from typing import Any
 
 from litestar import Response
 
-from keepyard.errors import NotFound
 from keepyard.formats.note import parse_note
 from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.operations.browse.links import list_mentions
@@ -20,10 +19,9 @@ def note_page(visit: Visit) -> Response[Any]:
     path, version = visit.params["path"], visit.query("commit")
     if not is_note(path):
         return visit.go(visit.here("files", path))
-    try:
-        read = visit.call(read_note, path=path, commit=version or None)
-    except NotFound as error:
-        return visit.show("missing.html", 404, path=path, error=error)
+    read = visit.find(read_note, path=path, commit=version or None)
+    if read is None:
+        return visit.show("missing.html", 404, path=path)
     note = parse_note(path, read.content, YamlLimits.of(visit.context.settings))
     renderer = Renderer(visit.vault, remote_images=visit.query("images") == "1")
     file = None if version else visit.vault.read(path)

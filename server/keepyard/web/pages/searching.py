@@ -5,6 +5,7 @@ from typing import Any
 from litestar import Response
 
 from keepyard.errors import Invalid
+from keepyard.operations.admin.trail import foreseen
 from keepyard.operations.finding.results import Hit
 from keepyard.operations.notes.search import search
 from keepyard.web.navigation import Nav
@@ -27,14 +28,13 @@ def search_page(visit: Visit) -> Response[Any]:
     values: dict[str, Any] = {"asked": asked, "runs": _runs}
     try:
         if asked["q"].strip():
-            values["hits"] = visit.call(
-                search,
-                query=asked["q"],
-                folder=asked["folder"],
-                all_vaults=bool(asked["everywhere"]),
-                facets=True,
-                cursor=visit.query("cursor"),
-            )
+            where = {
+                "folder": asked["folder"],
+                "all_vaults": bool(asked["everywhere"]),
+                "cursor": visit.query("cursor"),
+            }
+            with foreseen(Invalid):
+                values["hits"] = visit.call(search, query=asked["q"], facets=True, **where)
     except Invalid as problem:
         # A filter that is half typed is no failure of the page.
         values["problem"] = problem

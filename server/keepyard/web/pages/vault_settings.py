@@ -5,7 +5,6 @@ from typing import Any
 from litestar import Response
 
 from keepyard.db.vaults import Role
-from keepyard.errors import NotFound
 from keepyard.operations.admin.grants import grant, list_grants, revoke_grant
 from keepyard.operations.admin.preferences import list_vault_settings, set_vault_settings
 from keepyard.operations.admin.users import whoami
@@ -62,11 +61,7 @@ def set_access(visit: Visit) -> Response[Any]:
 
 @page(f"{SETTINGS}/mirror")
 def mirror(visit: Visit) -> Response[Any]:
-    try:
-        status = visit.call(get_mirror)
-    except NotFound:
-        status = None
-    return visit.show("vault_mirror.html", mirror=status)
+    return visit.show("vault_mirror.html", mirror=visit.find(get_mirror))
 
 
 @page(f"{SETTINGS}/mirror", "POST")
