@@ -1,3 +1,7 @@
+import io
+import re
+import zipfile
+
 import pytest
 
 from keepyard.errors import KeepyardError
@@ -32,6 +36,30 @@ def test_each_format_gives_its_text_in_reading_order():
     assert text_of("a.html", f"{page}<table><tr><th>Café<th>Count<tr><td>Spey, upper<td>12</table>end".encode()) == (
         f"## T\n\nHi\n\n## A b\n\n- one\n\n- two\n\na\n b\n\n{TABLE}\n\nend"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("a.dotx", "openxmlformats-officedocument.wordprocessingml.template"),
+        ("a.docm", "ms-word.document.macroEnabled"),
+        ("a.dotm", "ms-word.template.macroEnabledTemplate"),
+        ("a.POTX", "openxmlformats-officedocument.presentationml.template"),
+        ("a.ppsx", "openxmlformats-officedocument.presentationml.slideshow"),
+        ("a.pptm", "ms-powerpoint.presentation.macroEnabled"),
+        ("a.potm", "ms-powerpoint.template.macroEnabled"),
+        ("a.ppsm", "ms-powerpoint.slideshow.macroEnabled"),
+        ("a.xltx", "openxmlformats-officedocument.spreadsheetml.template"),
+        ("a.xlsm", "ms-excel.sheet.macroEnabled"),
+        ("a.xltm", "ms-excel.template.macroEnabled"),
+    ],
+)
+def test_a_template_reads_as_the_format_that_it_is_based_on(name, label):
+    plain = {"docx": word, "pptx": slides, "xlsx": workbook}[kind_of(name)]()
+    types = zipfile.ZipFile(io.BytesIO(plain)).read("[Content_Types].xml").decode()
+    types, count = re.subn(r'[^"]+\.main\+xml', f"application/vnd.{label}.main+xml", types)
+    assert count == 1
+    assert text_of(name, rezipped(plain, "[Content_Types].xml", types)) == text_of(f"a.{kind_of(name)}", plain)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])

@@ -12,7 +12,10 @@ VERSION = 1
 
 KINDS = {
     **{f".{kind}": kind for kind in ("pdf", "docx", "pptx", "xlsx", "csv", "json", "xml", "html")},
-    ".xlsm": "xlsx",
+    # Templates, slide shows and files with macros differ only in a label. No macro is ever run.
+    **dict.fromkeys((".docm", ".dotx", ".dotm"), "docx"),
+    **dict.fromkeys((".pptm", ".potx", ".potm", ".ppsx", ".ppsm"), "pptx"),
+    **dict.fromkeys((".xlsm", ".xltx", ".xltm"), "xlsx"),
     ".tsv": "csv",
     ".jsonl": "json",
     ".htm": "html",

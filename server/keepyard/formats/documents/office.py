@@ -21,6 +21,16 @@ _RUN_TEXT = {
     f"{_WORD}{name}": text for name, text in {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}.items()
 }
 _MOST_MEMBERS = 50_000
+# The libraries' usual entry points refuse templates and the like, and their packages do not know these labels.
+_OTHER_WORD_TYPES = (
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.template.main+xml",
+    "application/vnd.ms-word.document.macroEnabled.main+xml",
+    "application/vnd.ms-word.template.macroEnabledTemplate.main+xml",
+)
+_OTHER_POWERPOINT_TYPES = (
+    "application/vnd.ms-powerpoint.template.macroEnabled.main+xml",
+    "application/vnd.ms-powerpoint.slideshow.macroEnabled.main+xml",
+)
 
 
 def _package(data: bytes, bounds: Bounds) -> io.BytesIO:
@@ -47,10 +57,13 @@ def _package(data: bytes, bounds: Bounds) -> io.BytesIO:
 
 
 def read_docx(data: bytes, document: Document, bounds: Bounds) -> Iterator[Part]:
-    import docx
+    from docx.opc.part import PartFactory
     from docx.oxml import parse_xml
+    from docx.package import Package
+    from docx.parts.document import DocumentPart
 
-    opened = docx.Document(_package(data, bounds))
+    PartFactory.part_type_for.update(dict.fromkeys(_OTHER_WORD_TYPES, DocumentPart))
+    opened = Package.open(_package(data, bounds)).main_document_part.document
     styles = {style.style_id: (style.name or "").lower() for style in opened.styles}
     yield from by_heading(_word_blocks(opened.element.body, styles))
     for relation in opened.part.rels.values():
@@ -95,9 +108,12 @@ def _word_text(element: Any) -> str:
 
 
 def read_pptx(data: bytes, document: Document, bounds: Bounds) -> Iterator[Part]:
-    import pptx
+    from pptx.opc.package import PartFactory
+    from pptx.package import Package
+    from pptx.parts.presentation import PresentationPart
 
-    for number, slide in enumerate(pptx.Presentation(_package(data, bounds)).slides, 1):
+    PartFactory.part_type_for.update(dict.fromkeys(_OTHER_POWERPOINT_TYPES, PresentationPart))
+    for number, slide in enumerate(Package.open(_package(data, bounds)).main_document_part.presentation.slides, 1):
         texts = list(_shape_texts(slide.shapes))
         notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
         if notes is not None and notes.text.strip():
