@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import (
@@ -14,8 +14,10 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    case,
     func,
     insert,
+    literal,
     select,
     tuple_,
 )
@@ -173,10 +175,44 @@ def class_counts(connection: Connection, match: Match) -> dict[str, int]:
 
 def daily_counts(connection: Connection, match: Match) -> list[tuple[str, str, int]]:
     """Each UTC day that has observations, with a class and its count, oldest first."""
-    day, key = func.substr(observations.c.recorded_at, 1, 10).label("day"), observations.c.class_key
-    counted = connection.execute(select(day, key, func.count()).where(*match.conditions()).group_by(day, key)).all()
+    if connection.dialect.name == "sqlite" and not match.scope_ref:
+        query = _run_lengths(match)
+    else:
+        day, key = _day_of(observations.c.recorded_at).label("day"), observations.c.class_key
+        query = select(day, key, func.count()).where(*match.conditions()).group_by(day, key)
+    counted = [row for row in connection.execute(query) if row[2]]
     names = {class_key: _class_named(connection, match, class_key) for class_key in {row[1] for row in counted}}
     return sorted((date, names[class_key], count) for date, class_key, count in counted)
+
+
+def _day_of(time: ColumnElement[str]) -> ColumnElement[str]:
+    return func.substr(time, 1, 10, type_=Text)
+
+
+def _run_lengths(match: Match) -> Select[Any]:
+    """SQLite groups by sorting every row. But in the index by class, one class's day is an unbroken run of entries,
+    so this hops from each run to the next, and counts it. A run that the viewer sees nothing of counts 0."""
+    # A tilde sorts after every character of a time.
+    c, other, end = observations.c, observations.alias().c, match.before or "~"
+
+    def first(key: ColumnElement[str], start: ColumnElement[str] | str) -> ColumnElement[str]:
+        later = other.vault_id == match.vault_id, other.class_key == key, other.recorded_at >= start
+        query = select(other.recorded_at).where(*later, other.recorded_at < end)
+        return query.order_by(other.recorded_at).limit(1).scalar_subquery()
+
+    def after_day(time: ColumnElement[str]) -> ColumnElement[str]:
+        return _day_of(time).concat("~")
+
+    one = select(literal(key_of(match.class_name)).label("key"))
+    keys = (one if match.class_name else _class_keys(match.vault_id)).subquery().c
+    runs = select(keys.key, first(keys.key, match.since).label("start")).cte(recursive=True)
+    following = select(runs.c.key, first(runs.c.key, after_day(runs.c.start)))
+    runs = runs.union_all(following.where(runs.c.start.is_not(None)))
+    # One bound at each end: given two, SQLite may seek by the looser.
+    stop = case((after_day(runs.c.start) < end, after_day(runs.c.start)), else_=end)
+    within = c.class_key == runs.c.key, c.recorded_at >= runs.c.start, c.recorded_at < stop
+    length = select(func.count()).where(*within, *replace(match, class_name="", since="", before="").conditions())
+    return select(_day_of(runs.c.start), runs.c.key, length.scalar_subquery()).where(runs.c.start.is_not(None))
 
 
 def _class_keys(vault_id: str) -> Select[Any]:
