@@ -7,11 +7,10 @@ from pathlib import Path
 
 import click
 
-from keepyard.cli.memories import confirm, yes_option
 from keepyard.cli.output import json_option, printable, say
 from keepyard.cli.planning import Planner, Step, hashes_of
 from keepyard.cli.project_state import AgentState, State, StoreState, held_state
-from keepyard.cli.remote import Remote, stores_path, tokens_path
+from keepyard.cli.remote import Remote, confirm, stores_path, tokens_path, yes_option
 from keepyard.cli.root import keepyard
 from keepyard.errors import Conflict, Invalid, quoted
 from keepyard.formats.agents_file import AgentsFile, Project, read_variables

@@ -9,7 +9,7 @@ import click
 from pydantic import RootModel
 
 from keepyard.cli.output import json_option, show_rows
-from keepyard.cli.remote import Json, Remote, stores_path, url_option
+from keepyard.cli.remote import Json, Remote, confirm, stores_path, url_option, yes_option
 from keepyard.cli.root import keepyard
 from keepyard.errors import Invalid, quoted
 from keepyard.formats.memory_paths import absolute
@@ -22,7 +22,6 @@ memory_id = click.argument("memory", metavar="MEMORY_ID")
 version_id = click.argument("version", metavar="VERSION_ID")
 limit_option = click.option("--limit", type=click.IntRange(1), help="Stop after this many. Default: list them all.")
 full_option = click.option("--full", is_flag=True, help="Include content. Implies --json.")
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 content_option = click.option("--content", metavar="TEXT", help="The memory's text.")
 file_option = click.option("--content-file", type=click.File("rb"), help="A file that holds the text, or - for stdin.")
 hash_option = click.option("--expected-sha256", metavar="HASH", help="Fail unless the content still has this hash.")
@@ -232,11 +231,6 @@ def redact_version(store: str, version: str, yes: bool, url: str | None) -> None
     remote = Remote(url)
     confirm(f"Redact {quoted(version)}?", yes)
     _show(remote.request("POST", stores_path(store, "memory_versions", version, "redact")))
-
-
-def confirm(question: str, yes: bool) -> None:
-    if not yes:
-        click.confirm(f"{question} This cannot be undone.", abort=True, err=True)
 
 
 def _show(answer: Json) -> None:

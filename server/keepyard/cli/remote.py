@@ -18,10 +18,16 @@ Json = dict[str, Any]
 url_option = click.option(
     "--url", envvar="KEEPYARD_URL", metavar="URL", help="The server. Default: KEEPYARD_URL, else the local one."
 )
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 
 
 class Refused(KeepyardError):
     """The server answered with an error. `code` is its status."""
+
+
+def confirm(question: str, yes: bool) -> None:
+    if not yes:
+        click.confirm(f"{question} This cannot be undone.", abort=True, err=True)
 
 
 def stores_path(*parts: str) -> str:

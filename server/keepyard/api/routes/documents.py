@@ -14,7 +14,9 @@ from keepyard.operations.call import call, prepare
 from keepyard.operations.documents import attachments
 from keepyard.operations.documents.ingest import ingest_deep
 from keepyard.operations.documents.links import create_upload_link
+from keepyard.operations.documents.reading import read_attachment
 from keepyard.operations.documents.recipes import execute_recipe, list_recipes
+from keepyard.operations.documents.saving import save_attachment
 from keepyard.operations.documents.triage import ingest_triage, list_triage
 
 ONE = VAULT + "/attachments/{id}"
@@ -48,11 +50,11 @@ async def _download(row: Route, request: AnyRequest) -> Response[Any]:
 ROUTES = [
     Route("GET", f"{VAULT}/attachments", attachments.list_attachments, defaults=PAGE),
     Route("POST", f"{VAULT}/attachments", attachments.upload_attachment, 201, serve=_upload, openapi=_UPLOAD),
-    Route("GET", ONE, attachments.read_attachment),
+    Route("GET", ONE, read_attachment),
     Route("DELETE", ONE, attachments.delete_attachment),
     Route("GET", "/downloads/{id}", attachments.download_attachment, serve=_download, openapi=_DOWNLOAD),
-    Route("POST", f"{ONE}/save", attachments.save_attachment),
-    Route("GET", VAULT + "/documents/{path}", attachments.read_attachment, openapi={"operationId": "read_document"}),
+    Route("POST", f"{ONE}/save", save_attachment),
+    Route("GET", VAULT + "/documents/{path}", read_attachment, openapi={"operationId": "read_document"}),
     Route("POST", f"{VAULT}/upload-links", create_upload_link, 201),
     Route("GET", f"{VAULT}/triage", list_triage, defaults=PAGE),
     Route("POST", f"{VAULT}/triage", ingest_triage),

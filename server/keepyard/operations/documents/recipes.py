@@ -12,7 +12,9 @@ from keepyard.formats.documents.model import suffix_of
 from keepyard.formats.documents.parse import answer_in
 from keepyard.operations.agents.sandboxing import sandbox_of
 from keepyard.operations.documents import pandoc, shelf
-from keepyard.operations.documents.attachments import Attachment, Saved, described, store_file, vault_file
+from keepyard.operations.documents.attachments import Attachment, described
+from keepyard.operations.documents.reading import vault_file
+from keepyard.operations.documents.saving import Saved, store_file
 from keepyard.operations.documents.workshop import Workshop, find_program, needs_bubblewrap, workshop
 from keepyard.operations.hosting.checkup import Finding, doctor_check, ok, problem, warning
 from keepyard.operations.registry import Effect, operation

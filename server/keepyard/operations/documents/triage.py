@@ -11,7 +11,8 @@ from pydantic import BeforeValidator, Field
 from keepyard.db import triage
 from keepyard.errors import Unavailable, quoted
 from keepyard.formats.terms import STOP_WORDS
-from keepyard.operations.documents.attachments import Named, opened, warning_of
+from keepyard.operations.documents.attachments import warning_of
+from keepyard.operations.documents.reading import Named, opened
 from keepyard.operations.finding.results import Hit
 from keepyard.operations.guardrails.holding import ask_first
 from keepyard.operations.notes.listing import Paged

@@ -14,7 +14,9 @@ from keepyard.http.requests import AnyRequest, in_thread, request_id, services_o
 from keepyard.http.uploads import uploaded_bytes
 from keepyard.operations.documents import attachments, shelf
 from keepyard.operations.documents.links import Link, link_for
+from keepyard.operations.documents.reading import read_attachment
 from keepyard.operations.documents.recipes import execute_recipe
+from keepyard.operations.documents.saving import save_attachment
 from keepyard.operations.documents.triage import list_triage
 from keepyard.web.html import file_url, html
 from keepyard.web.navigation import Nav
@@ -56,7 +58,7 @@ def document_text(visit: Visit) -> Response[Any]:
     """A part of a document's text, which a script fetches so that no page waits for a parser."""
     asked: dict[str, Any] = {name: visit.query(name) or None for name in ("id", "path", "page", "cursor")}
     try:
-        read = visit.call(attachments.read_attachment, **asked)
+        read = visit.call(read_attachment, **asked)
     except (Invalid, TooLarge) as error:
         return visit.part("document_text.html", problem=error)
     more = read.cursor and visit.here("document-text", **asked | {"cursor": read.cursor})
@@ -71,7 +73,7 @@ def download(visit: Visit) -> Response[Any]:
 
 @page(f"{ONE}/save", "POST")
 def save(visit: Visit) -> Response[Any]:
-    saved = visit.call(attachments.save_attachment, id=visit.params["id"], path=visit.field("path").strip() or None)
+    saved = visit.call(save_attachment, id=visit.params["id"], path=visit.field("path").strip() or None)
     visit.call(attachments.delete_attachment, id=visit.params["id"])
     return visit.go(file_url(visit.vault.record.full_name, saved.path), "Saved to the vault.")
 
