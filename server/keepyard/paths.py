@@ -13,6 +13,7 @@ NAME_BYTES = 255
 
 _FORBIDDEN = re.compile(r'[<>:"|?*\\\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]')
 _RESERVED = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³]|git~[0-9]) *(?:\..*)?", re.I | re.S)
+_GITS_OWN = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.I)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _EXAMPLE = 'Give a path from the vault\'s root, such as "notes/Plan.md".'
 
@@ -31,6 +32,11 @@ def is_unicode(text: str) -> bool:
 
 def is_reachable(path: str) -> bool:
     return not path.startswith(".") and "/." not in path and is_unicode(path)
+
+
+def is_gits_own(path: str) -> bool:
+    """Whether some file system would take a part of `path` for `.git`. Git refuses to check out a tree that has one."""
+    return bool(_GITS_OWN.search(path))
 
 
 def is_note(path: str) -> bool:

@@ -1,7 +1,8 @@
 import pytest
 
 from keepyard.errors import KeepyardError
-from keepyard.formats.sections import anchored, one_section
+from keepyard.formats.sections import anchored, block_ids, one_section
+from keepyard.web.rendering.source import prepare
 
 NOTE = """---
 title: Plan
@@ -66,3 +67,9 @@ def test_an_absent_or_ambiguous_heading_lists_names_that_each_work():
     assert len({one_section(text, name).start for name in names}) == len(names) == 8
     with pytest.raises(KeepyardError, match=r'"Monday#Notes", "Tuesday#Notes"'):
         one_section(text, "Notes")
+
+
+def test_the_page_and_read_note_agree_on_what_is_a_block_id():
+    text = "a ^one\n\n![[b]]^two\n\nx[0]^2\n\n`c ^three`\n\n    d ^four\n\n^five \r\n"
+    shown = [each for each in prepare(text).marked if isinstance(each, str)]
+    assert shown == ["one", "two", "five"] and set(block_ids(text)) == set(shown)

@@ -34,6 +34,13 @@ def test_a_note_is_found_by_anything_that_it_says(yard):
     assert "okapi sentence" in agent.items("search", query="okapi")[0]["snippet"]
 
 
+def test_a_snippet_shows_no_highlight_marks_or_block_ids(agent):
+    agent.put("a.md", "# The ==red== fox ^top\n\nA ==quick== vixen ^a1b2\r\n\n这是==重点==。If a == b, x[0]^2\n")
+    [hit] = agent.items("search", query="vixen")
+    assert (hit["heading"], hit["snippet"]) == ("The red fox", "A quick vixen 这是重点。If a == b, x[0]^2")
+    assert "^a1b2" in agent.items("search", query="a1b2")[0]["snippet"]
+
+
 def test_query_syntax_is_only_text(agent):
     agent.put("a.md", "otter")
     for query in ['otter"', "otter AND (", "NEAR(otter", "otter*", "^otter", "otter' --", "{otter}", "otter\0"]:

@@ -3,19 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import pyromark
 
 from keepyard.formats.frontmatter import read_frontmatter
-from keepyard.formats.markdown import OPTIONS
+from keepyard.formats.markdown import BLOCK_ID, OPTIONS, character_offsets, element_name
 from keepyard.formats.quotes import Passages
 from keepyard.formats.sections import block_ids
 from keepyard.formats.text import line_end_of, with_line_feeds
 
 _WHOLE = ("Heading", "BlockQuote", "Table", "CodeBlock", "HtmlBlock")
 _STRUCTURE = (*_WHOLE, "Paragraph", "List", "Item", "FootnoteDefinition")
-_ID = re.compile(r"(?<![^\s\]])\^[A-Za-z0-9-]+[ \t]*\r?$", re.M)
 _LONE_ID = re.compile(r"\s*\^[A-Za-z0-9-]+")
 _LABELLED_LINK = re.compile(r"\[\[[^\[\]|\n]*\|([^\[\]\n]*)\]\]")
 _QUOTE_MARKS = re.compile(r"^[ \t>]+", re.M)
@@ -37,15 +35,15 @@ class _Block:
 def anchor_quotes(text: str, quotes: Sequence[str]) -> tuple[str, list[str | None]]:
     """The note with an id on each block that holds a quote, and each quote's id: None if it is not in the note."""
     blocks, existing = _blocks(text), block_ids(text)
-    read = Passages([_ID.sub("", _LABELLED_LINK.sub(r"\1", "".join(block.words))) for block in blocks])
-    written = Passages([_ID.sub("", _QUOTE_MARKS.sub("", text[block.start : block.end])) for block in blocks])
+    read = Passages([BLOCK_ID.sub("", _LABELLED_LINK.sub(r"\1", "".join(block.words))) for block in blocks])
+    written = Passages([BLOCK_ID.sub("", _QUOTE_MARKS.sub("", text[block.start : block.end])) for block in blocks])
     number = max((int(name[6:]) for name in existing if re.fullmatch(r"block-\d{1,9}", name)), default=0)
     by_end = {end: text[start + 1 : end] for start, end in existing.values()}
     added: dict[int, tuple[str, bool]] = {}
     identifiers: list[str | None] = []
     for quote in quotes:
         found = read.find(quote)
-        if found is None and (found := written.find(_ID.sub("", _QUOTE_MARKS.sub("", quote)))) is None:
+        if found is None and (found := written.find(BLOCK_ID.sub("", _QUOTE_MARKS.sub("", quote)))) is None:
             identifiers.append(None)
             continue
         block = blocks[found]
@@ -86,7 +84,7 @@ def _blocks(text: str) -> list[_Block]:
     current: _Block | None = None
     for event, span in pyromark.events_with_range(body, options=OPTIONS):
         kind, detail = next(iter(event.items())) if isinstance(event, dict) else (event, None)
-        name = _name(detail) if kind in ("Start", "End") else ""
+        name = element_name(detail) if kind in ("Start", "End") else ""
         whole = next((each for each in around if each[0] in _WHOLE), None)
         if name in _STRUCTURE or kind == "Rule":
             if kind == "Start":
@@ -114,10 +112,6 @@ def _blocks(text: str) -> list[_Block]:
     return _in_characters(blocks, body.encode(), first)
 
 
-def _name(detail: Any) -> str:
-    return str(next(iter(detail)) if isinstance(detail, dict) else detail)
-
-
 def _in_characters(blocks: list[_Block], body: bytes, first: int) -> list[_Block]:
     def trimmed(end: int) -> int:
         while end and body[end - 1] in b" \t\r\n":
@@ -125,10 +119,7 @@ def _in_characters(blocks: list[_Block], body: bytes, first: int) -> list[_Block
         return end
 
     places = [(block.start, trimmed(block.end), trimmed(block.after or block.end)) for block in blocks]
-    characters, previous = {0: first}, 0
-    for offset in sorted({offset for place in places for offset in place}):
-        characters[offset] = characters[previous] + len(body[previous:offset].decode())
-        previous = offset
+    characters = character_offsets(body, (offset for place in places for offset in place))
     for block, place in zip(blocks, places, strict=True):
-        block.start, block.end, block.after = (characters[offset] for offset in place)
+        block.start, block.end, block.after = (first + characters[offset] for offset in place)
     return blocks

@@ -3,7 +3,7 @@
 import re
 
 from keepyard.formats.frontmatter import read_frontmatter
-from keepyard.formats.markdown import scan
+from keepyard.formats.markdown import masked, scan
 from keepyard.formats.text import lines_of, with_line_feeds
 from keepyard.paths import fold
 
@@ -19,10 +19,11 @@ def goals(text: str) -> list[str]:
     """The top-level list items and `##` headings of a north star, in order and without repeats."""
     first = read_frontmatter(text).body
     found = scan(text, first)
+    prose = masked(text, found.code)
     items = [
         (item.start(), item[1])
         for item in _ITEM.finditer(with_line_feeds(text).replace("\ufeff", "\n"), first)
-        if item[1].strip("-* \t") and not any(start <= item.start() < end for start, end in found.code)
+        if item[1].strip("-* \t") and prose[item.start()] != "\0"
     ]
     headings = [(heading.start, heading.text) for heading in found.headings if heading.level == 2 and heading.text]
     return list(dict.fromkeys(" ".join(goal.split()) for _, goal in sorted(items + headings)))
@@ -43,11 +44,9 @@ def uncited_prose(before: str, after: str, now: str) -> str | None:
     if found.get("source", "sources", "citation", "citations"):
         return None
     added = {line.strip() for line in lines_of(after)} - {line.strip() for line in lines_of(before)}
-    code, position, prose = scan(now, found.body).code, found.body, []
+    outside_code, position, prose = masked(now, scan(now, found.body).code), found.body, []
     for line in lines_of(now[found.body :]):
-        if line.strip() in added and not any(
-            start <= position and position + len(line.rstrip()) <= end for start, end in code
-        ):
+        if line.strip() in added and outside_code[position : position + len(line)].strip("\0 \t\r\n"):
             prose.append(line.strip())
         position += len(line)
     if any(map(_CITATION.search, prose)):

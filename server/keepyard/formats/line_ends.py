@@ -1,20 +1,17 @@
 """A browser's editor knows one kind of line end and no byte order mark. These hide and restore the rest."""
 
-import re
 from collections import Counter, defaultdict, deque
 
-from keepyard.formats.text import BOM
-
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+from keepyard.formats.text import BOM, lines_of, with_line_ends
 
 
 def for_editing(text: str) -> str:
-    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+    return with_line_ends(text.removeprefix(BOM), "\n").replace("\0", "\ufffd")
 
 
 def as_saved(original: str, edited: str) -> str:
     """`edited` with each line that it shares with `original` exactly as it was, and its usual line end elsewhere."""
-    lines, wanted = _LINE.findall(original.removeprefix(BOM)), _LINE.findall(for_editing(edited))
+    lines, wanted = lines_of(original.removeprefix(BOM)), lines_of(for_editing(edited))
     shown = [for_editing(f" {line}")[1:] for line in lines]
     endings = Counter(line[len(line.rstrip("\r\n")) :] for line in lines if line.endswith(("\r", "\n")))
     usual = endings.most_common(1)[0][0] if endings else "\n"

@@ -1,6 +1,7 @@
 """Finds the links, tags and headings in markdown, and where they are."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import unquote
@@ -16,6 +17,11 @@ OPTIONS = (
     | pyromark.Options.ENABLE_TASKLISTS
     | pyromark.Options.ENABLE_MATH
 )
+
+BLOCK_ID = re.compile(r"(?:(?<!\S)|(?<=\]\]))\^([A-Za-z0-9-]+)(?=[ \t]*\r?$)", re.M)
+"""The `^id` that ends a block."""
+# Only ASCII letters rule one out, as in `a==b==c`, since some scripts put no space before any word.
+HIGHLIGHT = re.compile(r"(?<![=/A-Za-z0-9_])==(?![\s=])([^\n=]+)(?<!\s)==(?!=)")
 
 # Single brackets may stand inside a link, as in [[Plan [v2] notes]].
 _WIKILINK = re.compile(r"\[\[((?:[^\[\]\n\0]|\[[^\[\]\n\0]*+\])++)\]\]")
@@ -63,7 +69,7 @@ def scan(text: str, start: int = 0) -> Markdown:
     code, not_prose, html, headings, links = _structure(body)
     for begin, end in html:
         code += [(begin + found.start(), begin + found.end()) for found in _HTML_CODE.finditer(body[begin:end])]
-    visible = _masked(body, code)
+    visible = masked(body, code)
     wikilinks = wikilinks_in(visible, start)
     # `[[a]](b)` is a wikilink followed by text, though CommonMark sees one link.
     wiki_starts = {link.start for link in wikilinks}
@@ -75,7 +81,7 @@ def scan(text: str, start: int = 0) -> Markdown:
     tags = []
     if "#" in visible:
         hidden = not_prose + html + [(link.start - start, link.end - start) for link in wikilinks]
-        tags = [tag for found in _TAG.finditer(_masked(visible, hidden)) if (tag := clean_tag(found[1]))]
+        tags = [tag for found in _TAG.finditer(masked(visible, hidden)) if (tag := clean_tag(found[1]))]
     return Markdown(
         sorted(wikilinks + found_links, key=lambda link: link.start),
         tags,
@@ -170,15 +176,26 @@ def _structure(body: str) -> tuple[list[Any], ...]:
 
 def _in_characters(text: str, groups: tuple[list[Any], ...]) -> tuple[list[Any], ...]:
     """Turn the byte offsets that lead each item into character offsets."""
-    data = text.encode()
-    characters, previous = {0: 0}, 0
-    for offset in sorted({offset for group in groups for item in group for offset in item[:2]}):
-        characters[offset] = characters[previous] + len(data[previous:offset].decode())
-        previous = offset
+    characters = character_offsets(text.encode(), (offset for group in groups for item in group for offset in item[:2]))
     return tuple([(characters[item[0]], characters[item[1]], *item[2:]) for item in group] for group in groups)
 
 
-def _masked(text: str, spans: list[tuple[int, int]]) -> str:
+def character_offsets(data: bytes, offsets: Iterable[int]) -> dict[int, int]:
+    """The parser counts bytes of UTF-8. For each such offset, how many characters come before it."""
+    characters, previous = {0: 0}, 0
+    for offset in sorted(set(offsets)):
+        characters[offset] = characters[previous] + len(data[previous:offset].decode())
+        previous = offset
+    return characters
+
+
+def element_name(detail: object) -> str:
+    """What one of the parser's Start or End events is about, such as "Paragraph"."""
+    return str(next(iter(detail)) if isinstance(detail, dict) else detail)
+
+
+def masked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """`text` with zero characters in these spans, but for a line feed that ends one. No offset moves."""
     parts, position = [], 0
     for begin, end in sorted(spans):
         if end > position:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from keepyard.errors import Invalid, quoted
-from keepyard.paths import NAME_BYTES
+from keepyard.paths import NAME_BYTES, is_gits_own
 
 MAX_BYTES, MAX_SEGMENTS = 1024, 20
 MOUNT_POINT = "/mnt/memory"
@@ -12,8 +12,6 @@ MAX_MOUNTS, MAX_INSTRUCTIONS = 8, 4096
 
 _EXAMPLE = 'Give a path such as "/notes/decision.md".'
 _UNPRINTED = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
-# Git refuses to check out every spelling that Windows takes for its own folder.
-_GIT = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[ .]*(?:$|[/\\:])", re.I)
 
 
 def memory_path(raw: str) -> str:
@@ -52,7 +50,7 @@ def _fault(raw: str) -> str | None:
         return 'has a segment that is empty, "." or ".."'
     if not unicodedata.is_normalized("NFC", raw):
         return "is not in Unicode Normalization Form C"
-    if _GIT.search(raw):
+    if is_gits_own(raw):
         return 'has a segment that git keeps for itself (".git")'
     if any(len(segment.encode()) > NAME_BYTES for segment in segments):
         return f"has a segment longer than {NAME_BYTES} bytes, which no file can be named"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import compress
 from typing import NamedTuple
 
+from keepyard.formats.markdown import BLOCK_ID, HIGHLIGHT
 from keepyard.formats.note import Note
 from keepyard.formats.terms import blanked, is_unspaced, stem, words
 
@@ -55,6 +56,8 @@ def _break(text: str, start: int) -> int:
 
 def plain(text: str) -> str:
     """One line, with links as their labels and most other markup gone."""
+    text = BLOCK_ID.sub("", text) if "^" in text else text
+    text = HIGHLIGHT.sub(r"\1", text) if "==" in text else text
     return " ".join(_MARKUP.sub(lambda found: found[1] or found[2] or "", _LINE_MARKS.sub("", text)).split())
 
 
@@ -64,8 +67,8 @@ def excerpt(passage: Passage, wanted: Callable[[str], bool], size: int) -> tuple
     if passage.text.lstrip().startswith("#"):
         text = text.removeprefix(heading).lstrip() or text
     marks = _marks(text, wanted)
-    if not marks and ("](" in passage.text or "<" in passage.text or "|" in passage.text):
-        # The match may be in an address, which `plain` leaves out.
+    if not marks and any(sign in passage.text for sign in ("](", "<", "|", "^")):
+        # The match may be in an address or a block's id, which `plain` leaves out.
         raw = " ".join(passage.text.split())
         if not _marks(heading, wanted) and (marks := _marks(raw, wanted)):
             text = raw

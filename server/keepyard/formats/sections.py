@@ -8,13 +8,12 @@ import pyromark
 
 from keepyard.errors import Invalid, NotFound, quoted
 from keepyard.formats.frontmatter import read_frontmatter
-from keepyard.formats.markdown import OPTIONS, scan
+from keepyard.formats.markdown import BLOCK_ID, OPTIONS, element_name, masked, scan
 from keepyard.formats.text import with_line_feeds
 from keepyard.paths import fold
 
 _LEVEL = re.compile(r"(#{1,6})\s+(.*)", re.S)
 _NTH = re.compile(r"(.*?)\s*@([1-9][0-9]{0,5})", re.S)
-_MARKER = re.compile(r"(?<!\S)\^([A-Za-z0-9-]+)[ \t]*\r?$|(?<=\]\])\^([A-Za-z0-9-]+)[ \t]*\r?$", re.M)
 _BLOCKS = ("Paragraph", "Heading", "Item", "List", "BlockQuote", "Table", "CodeBlock", "HtmlBlock")
 _LISTED = 60
 
@@ -139,14 +138,11 @@ def _names(every: list[Section]) -> dict[int, str]:
 
 def block_ids(text: str) -> dict[str, tuple[int, int]]:
     """Each block id, in lower case and without its `^`, with the span of its marker. The first of a name counts."""
-    first = read_frontmatter(text).body
-    markers = list(_MARKER.finditer(with_line_feeds(text), first))
-    code = scan(text, first).code if markers else []
-    return {
-        (marker[1] or marker[2]).lower(): (marker.start(), marker.end(marker.lastindex or 1))
-        for marker in reversed(markers)
-        if not any(start <= marker.start() < end for start, end in code)
-    }
+    fed, first = with_line_feeds(text), read_frontmatter(text).body
+    if not BLOCK_ID.search(fed, first):
+        return {}
+    markers = list(BLOCK_ID.finditer(masked(fed, scan(text, first).code), first))
+    return {marker[1].lower(): marker.span() for marker in reversed(markers)}
 
 
 def find_block(text: str, identifier: str) -> tuple[int, int] | None:
@@ -164,7 +160,7 @@ def find_block(text: str, identifier: str) -> tuple[int, int] | None:
     blocks = [
         (kind, span["start"], span["end"])
         for event, span in pyromark.events_with_range(fed[first:], options=OPTIONS)
-        if isinstance(event, dict) and (detail := event.get("Start")) and (kind := _kind(detail)) in _BLOCKS
+        if isinstance(event, dict) and (detail := event.get("Start")) and (kind := element_name(detail)) in _BLOCKS
     ]
     around = [block for block in blocks if block[1] <= at < block[2]]
     if not around:
@@ -175,10 +171,6 @@ def find_block(text: str, identifier: str) -> tuple[int, int] | None:
         _, start, end = max(earlier, key=lambda block: (block[2], -block[1]))
     begin = first + len(data[:start].decode())
     return begin, begin + len(data[start:end].decode().rstrip())
-
-
-def _kind(detail: object) -> str:
-    return str(next(iter(detail)) if isinstance(detail, dict) else detail)
 
 
 def anchored(text: str, anchor: str) -> str | None:

@@ -1,7 +1,6 @@
 """Moves a vault's branch so that a crash at any point loses nothing. All of this runs under the vault's lock."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -17,7 +16,7 @@ from keepyard.git.repository import Authorship, blob_id
 from keepyard.git.staging import survey
 from keepyard.git.trees import Delta, Entry
 from keepyard.logs import log_failure
-from keepyard.paths import is_unicode
+from keepyard.paths import is_gits_own, is_unicode
 from keepyard.vault import hooks
 from keepyard.vault.changes import Landing
 from keepyard.vault.checkout import Replacement, mode_of
@@ -27,8 +26,6 @@ from keepyard.vault.store import Store
 OUTSIDE_EDIT = "outside_edit"
 _ATTEMPTS = 5
 _SMALL_FILE = 1 << 20
-# Git refuses to check out a tree with any name that some file system would take for its own folder.
-_GITS_OWN = re.compile(r"(?:^|[/\\])(?:\.git|git~1)[. ]*(?:$|[/\\:])", re.I)
 
 
 @contextmanager
@@ -114,7 +111,7 @@ def _outside_edit(store: Store, head: str | None, path: str, batch: Batch) -> De
     before = store.repository.entry(head, path) if is_unicode(path) else None
     if before and before.is_folder:
         before = None
-    if (before and not before.is_file) or not is_unicode(path) or _GITS_OWN.search(path):
+    if (before and not before.is_file) or not is_unicode(path) or is_gits_own(path):
         return None
     with suppress(PermissionError), store.checkout.open(path) as file:
         if file is None:

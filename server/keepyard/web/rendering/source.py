@@ -3,15 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from keepyard.formats.markdown import Link, scan
+from keepyard.formats.markdown import BLOCK_ID, HIGHLIGHT, Link, masked, scan
 from keepyard.formats.text import with_line_feeds
 
 MARKER = re.compile("\ue000([0-9]+)\ue001")
 """Stands for a wikilink or a block's id, by its place in `Source.marked`."""
 
 _COMMENT = re.compile(r"%%.*?%%", re.S)
-_HIGHLIGHT = re.compile(r"(?<![=\w/])==(?![\s=])[^\n=]+(?<!\s)==(?!=)")
-_BLOCK_ID = re.compile(r"(?<![^\s\]])\^([A-Za-z0-9-]+)(?=[ \t\r]*$)", re.M)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +22,7 @@ class Source:
 def prepare(body: str) -> Source:
     text = with_line_feeds(body).replace("\ue000", "\ufffd")
     found = scan(text)
-    pieces, position = [], 0
-    for start, end in found.code:
-        if start >= position:
-            pieces += [text[position:start], "\0" * (end - start - 1), "\n" if text[end - 1] == "\n" else "\0"]
-            position = end
-    prose = "".join(pieces) + text[position:]
+    prose = masked(text, found.code)
     marked: list[Link | str] = []
 
     def marker(value: Link | str) -> str:
@@ -38,8 +31,8 @@ def prepare(body: str) -> Source:
 
     edits = [(comment.start(), comment.end(), "") for comment in _COMMENT.finditer(prose)]
     edits += [(link.start, link.end, marker(link)) for link in found.links if link.kind == "wiki"]
-    edits += [(block.start(), block.end(), marker(block[1])) for block in _BLOCK_ID.finditer(prose)]
-    for highlight in _HIGHLIGHT.finditer(prose):
+    edits += [(block.start(), block.end(), marker(block[1])) for block in BLOCK_ID.finditer(prose)]
+    for highlight in HIGHLIGHT.finditer(prose):
         edits += [
             (highlight.start(), highlight.start() + 2, "<mark>"),
             (highlight.end() - 2, highlight.end(), "</mark>"),
