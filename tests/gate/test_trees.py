@@ -30,3 +30,16 @@ def test_edited_trees_are_the_ones_that_git_would_write(tmp_path, seed):
     for path, entry in files.items():
         git(tmp_path, "update-index", "--add", "--cacheinfo", f"100644,{entry.id},{path}")
     assert git(tmp_path, "write-tree") == git(tmp_path, "rev-parse", "HEAD^{tree}")
+
+
+def test_git_reads_a_commit_as_it_was_meant(tmp_path):
+    git(tmp_path, "init")
+    repository, at = Repository(tmp_path), datetime(2026, 6, 8, tzinfo=UTC)
+    parents = [repository.commit(None, {}, Authorship("a", "a", "", at), f"{name}\n") for name in "ab"]
+    by = Authorship("agentkeep-agent", "Zoë <z>\n", "z@example.org", at)
+    commit = repository.commit(parents[0], {}, by, "agent: é\0\n\nKeepyard-Token: x\n", parents[1])
+    assert git(tmp_path, "log", "-1", "--format=%P|%an|%cn|%ce|%ct|%s|%(trailers:only)", commit).strip() == (
+        f"{' '.join(parents)}|agentkeep-agent|Zoë z|z@example.org|{int(at.timestamp())}|agent: é|Keepyard-Token: x"
+    )
+    git(tmp_path, "update-ref", "HEAD", commit)
+    git(tmp_path, "fsck", "--strict")

@@ -104,7 +104,7 @@ def test_a_served_vault_is_repacked_and_lets_go_of_its_old_packs(yard, agent):
 def test_repacking_beside_writes_loses_no_object(yard, agent, monkeypatch, whole_up_to):
     monkeypatch.setattr(packing, "_WHOLE_REPACK_BYTES", whole_up_to)
     repository, done = yard.store().repository, threading.Event()
-    waiting = repository.store(b"stored, and in no commit yet")
+    waiting = repository.store_file(b"stored, and in no commit yet")
 
     def repack():
         packing.repack(repository.root, repository.git_dir, threading.Event())

@@ -1,4 +1,4 @@
-"""Writes one commit's blobs and trees as loose objects, flushed together.
+"""Writes a commit with its blobs and trees as loose objects, flushed together.
 
 libgit2 flushes each object and its folder before it starts the next. Flushing them side by side is as durable, and
 lets the file system commit its journal twice for all of them instead of twice for each.
@@ -56,11 +56,16 @@ class Batch:
             sync_path(self._objects / name)
 
     def _write(self, identifiers: list[str]) -> None:
-        with ExitStack() as stack:
-            drafts = [(self._draft(identifier, stack), identifier) for identifier in identifiers]
-            side_by_side(os.fsync, [descriptor for (descriptor, _), _ in drafts])
-            for (_, name), identifier in drafts:
-                self._name(name, identifier)
+        unnamed: list[str] = []
+        try:
+            with ExitStack() as stack:
+                side_by_side(os.fsync, [self._draft(identifier, unnamed, stack) for identifier in identifiers])
+            for identifier in identifiers:
+                self._name(unnamed[0], identifier)
+                del unnamed[0]
+        finally:
+            for draft in unnamed:
+                Path(draft).unlink(missing_ok=True)
 
     def _name(self, draft: str, identifier: str) -> None:
         folder = self._objects / identifier[:2]
@@ -74,11 +79,11 @@ class Batch:
             folder.mkdir(exist_ok=True)
             self._made_folder = True
 
-    def _draft(self, identifier: str, stack: ExitStack) -> tuple[int, str]:
+    def _draft(self, identifier: str, drafts: list[str], stack: ExitStack) -> int:
         kind, data = self._pending[identifier]
         # Git knows this prefix, and prunes such a file if a crash leaves one behind.
         descriptor, name = tempfile.mkstemp(prefix="tmp_obj_", dir=self._objects)
-        stack.callback(Path(name).unlink, missing_ok=True)
+        drafts.append(name)
         file = stack.enter_context(open(descriptor, "wb"))  # noqa: SIM115
         packer = zlib.compressobj(0 if kind == b"tree" and len(data) > _COMPRESSED_TREE_BYTES else 1)
         file.writelines([packer.compress(b"%s %d\0" % (kind, len(data))), packer.compress(data), packer.flush()])
@@ -87,4 +92,4 @@ class Batch:
         if hasattr(os, "posix_fadvise"):
             # This starts the write to disk without waiting for it.
             os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
-        return descriptor, name
+        return descriptor

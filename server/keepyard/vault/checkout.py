@@ -64,22 +64,22 @@ class Checkout:
         for count in range(1, len(parts) + 1):
             part = "/".join(parts[:count])
             try:
-                mode = (self.root / part).lstat().st_mode
+                mode = os.lstat(f"{self.root}/{part}").st_mode
             except OSError:
                 return None
             if stat.S_ISLNK(mode):
                 return part, "a symbolic link"
             if not (stat.S_ISREG(mode) if part == path else stat.S_ISDIR(mode)):
                 return part, "a folder" if stat.S_ISDIR(mode) else "a file" if stat.S_ISREG(mode) else "a device"
-            if part != path and (self.root / part / ".git").exists():
+            if part != path and os.path.exists(f"{self.root}/{part}/.git"):
                 return part, "another git repository"
         return None
 
     def is_changeable(self, path: str) -> bool:
         """Whether permissions on disk let this process check the file at `path`, and replace, create or delete it."""
-        place = self.root
+        place = str(self.root)
         for name in path.split("/"):
-            folder, place = place, place / name
+            folder, place = place, f"{place}/{name}"
             if not os.access(folder, os.R_OK | os.X_OK):
                 return False
             if os.path.islink(place) or not os.path.isdir(place):
@@ -146,12 +146,13 @@ class Checkout:
 
     def _rename(self, draft: Path, replacement: Replacement, grown: set[str]) -> bool:
         path = replacement.path
-        with suppress(OSError):
-            # An empty folder is not content, and may be left over where a file now belongs.
-            if (self.obstacle(path) or ("", ""))[1] == "a folder":
-                (self.root / path).rmdir()
-        if self.obstacle(path):
-            return False
+        if obstacle := self.obstacle(path):
+            with suppress(OSError):
+                # An empty folder is not content, and may be left over where a file now belongs.
+                if obstacle[1] == "a folder":
+                    (self.root / path).rmdir()
+            if self.obstacle(path):
+                return False
         with self._folder(folder_of(path), grown) as folder:
             if self.blob(path) != replacement.expected:
                 return False

@@ -47,7 +47,7 @@ class NewNames:
         parts = path.split("/")
         for count, name in enumerate(parts, 1):
             folder, part, is_folder = "/".join(parts[: count - 1]), "/".join(parts[:count]), count < len(parts)
-            existing = self._added.get(part, self._is_folder(part))
+            existing = self._added[part] if part in self._added else self._is_folder(part)
             if existing is not None and existing != is_folder:
                 raise Conflict(f"{quoted(part)} is a {'folder' if existing else 'file'}.", "Choose another path.")
             if existing is None and self._portable:
