@@ -31,7 +31,7 @@ def test_a_branch_is_previewed_merged_with_later_work_and_deleted(yard, server, 
     listed = http.get(f"{API}/branches").json()["items"]
     assert [(each["name"], each["ahead"], each["behind"]) for each in listed] == [("main", 0, 0), ("idea/x", 1, 1)]
     preview = http.get(f"{API}/merges", params={"branch": "idea/x"}).json()
-    assert preview["files"] == [{"path": "new.md", "change": "added"}, {"path": "plan.md", "change": "modified"}]
+    assert preview["files"] == [{"path": "new.md", "change": "added"}, {"path": "plan.md", "change": "changed"}]
     assert http.post(f"{API}/merges", json={"branch": "idea/x", "commit": "0" * 40}).status_code == 409
     merged = http.post(f"{API}/merges", json={"branch": "idea/x", "commit": preview["commit"]}).json()
     assert (yard.checkout() / "plan.md").read_text() == "ONE\ntwo\nthree\nfour\nFIVE\n"

@@ -42,7 +42,7 @@ class MergeBranch(OneBranch):
 
 class MergedFile(Result):
     path: str
-    change: Literal["added", "modified", "deleted"]
+    change: Literal["added", "changed", "deleted"]
 
 
 class MergePreview(Result):
@@ -84,7 +84,7 @@ def preview_merge(context: Context, vault: Vault, arguments: OneBranch) -> Merge
     commit = _tip(vault, arguments.branch)
     tried = merging.trial(vault.store.repository, vault.head() or commit, commit)
     files = [
-        MergedFile(path=path, change="deleted" if not after else "modified" if before else "added")
+        MergedFile(path=path, change="deleted" if not after else "changed" if before else "added")
         for path, before, after in tried.deltas
         if is_unicode(path)
     ]
