@@ -6,6 +6,8 @@ import pytest
 
 from keepyard.formats.note import parse_note
 from keepyard.index.links import Resolver
+from keepyard.operations.notes import moving, relinking
+from keepyard.vault import hooks
 from support.programs import git
 
 VAULT = "alice/imported"
@@ -73,6 +75,26 @@ def test_a_move_that_cannot_be_made_whole_changes_nothing(yard):
     assert agent.refused("move_folder", path="x", to="x/y")["code"] == 400
     assert agent("history")["total"] == 1
     assert move(agent, move(agent, "x/A.md", "x/a.md")["path"], "y/")["path"] == "y/a.md"
+
+
+def test_linking_notes_are_parsed_before_the_lock_and_later_writes_still_count(yard, monkeypatch):
+    agent = yard.imported({"A.md": "", "same.md": "[[A]]", "edited.md": "old [[A]]", "sub/near.md": "see [[A]]"})
+    steps = []
+
+    def rehearse_then_write(vault, moves):
+        rewrites = relinking.rehearse(vault, moves)
+        for path, content in {"edited.md": "new [[A]]", "added.md": "also [[A]]", "sub/B.md": ""}.items():
+            agent.put(path, content)
+        steps.clear()
+        return rewrites
+
+    monkeypatch.setattr(moving, "rehearse", rehearse_then_write)
+    monkeypatch.setattr(hooks, "passed", steps.append)
+    monkeypatch.setattr(relinking, "parse_note", lambda path, *rest: steps.append(path) or parse_note(path, *rest))
+    move(agent, "A.md", "far/B.md")
+    expected = {"same.md": "[[B]]", "edited.md": "new [[B]]", "added.md": "also [[B]]", "sub/near.md": "see [[far/B]]"}
+    assert {path: agent.text(path) for path in expected} == expected
+    assert steps[0] == "lock" and "edited.md" in steps and "same.md" not in steps
 
 
 def targets(client):

@@ -10,10 +10,10 @@ from urllib.parse import quote, unquote
 
 import yaml
 
-from keepyard.formats.frontmatter import hide_wikilinks, read_frontmatter, revealed, texts_in
-from keepyard.formats.markdown import Link, scan
-from keepyard.formats.note import links_in_value
-from keepyard.formats.safe_yaml import YamlLimits, scalar
+from keepyard.formats.frontmatter import hide_wikilinks, revealed, texts_in
+from keepyard.formats.markdown import Link, masked
+from keepyard.formats.note import Note, links_in_value
+from keepyard.formats.safe_yaml import scalar
 from keepyard.formats.text import with_line_feeds
 from keepyard.paths import fold, folder_of, is_note, name_of
 
@@ -51,12 +51,11 @@ def is_relative(link: Link, source: str, path: str) -> bool:
     return fold(path) in (place, f"{place}.md")
 
 
-def relink(text: str, retarget: Retarget, limits: YamlLimits) -> str:
+def relink(note: Note, retarget: Retarget) -> str:
     """Covers wikilinks, inline and reference links, and links in properties."""
-    found = read_frontmatter(text, limits)
-    body = scan(text, found.body)
-    edits = _edits(text, body.links, retarget, body.code)
-    if any(retarget(link) for value in texts_in(found.properties) for link in links_in_value(value)):
+    text, found = note.text, note.frontmatter
+    edits = _edits(text, note.markdown.links, retarget, note.markdown.code)
+    if any(map(retarget, note.property_links)):
         block = text[found.start : found.end]
         edits[found.start, found.end] = _relinked_yaml(block, list(texts_in(found.properties)), retarget)
     return _applied(text, edits)
@@ -83,8 +82,9 @@ def _edits(text: str, links: Sequence[Link], retarget: Retarget, code: Sequence[
             edits |= {span: _encoded(target, bracketed) for _, span, bracketed in inline[-1:]}
         else:
             referenced[link.target] = target
-    for written, span, bracketed in _destinations(_DEFINITION, text, 0, len(text)) if referenced else ():
-        if written in referenced and not any(start <= span[0] < end for start, end in code):
+    prose = masked(text, code) if referenced else ""
+    for written, span, bracketed in _destinations(_DEFINITION, text, 0, len(prose)):
+        if written in referenced and prose[span[0]] != "\0":
             edits[span] = _encoded(referenced[written], bracketed)
     return edits
 

@@ -1,7 +1,9 @@
 """Every file of a vault, whatever its type."""
 
 import sqlite3
+from collections.abc import Iterable
 
+from keepyard.formats.resolve import link_key
 from keepyard.index.listing import folder_range
 
 
@@ -16,10 +18,14 @@ def files(
     return rows, connection.execute(f"SELECT count(*) {matching}", given).fetchone()[0]
 
 
-def linking_to(connection: sqlite3.Connection, keys: set[str], paths: list[str]) -> set[str]:
-    """The notes with a link that has one of these keys, or that of an alias or title of one of these files."""
+def link_keys(connection: sqlite3.Connection, paths: Iterable[str]) -> set[str]:
+    """The key of every link that can lead to one of these paths: by its name, an alias or its title."""
     named = "SELECT names.link_key FROM names JOIN files ON id = file WHERE path = ?"
-    keys = keys | {key for path in paths for (key,) in connection.execute(named, (path,))}
+    return {key for path in paths for (key,) in [(link_key(path),), *connection.execute(named, (path,))]}
+
+
+def linking_to(connection: sqlite3.Connection, keys: set[str]) -> set[str]:
+    """The notes with a link that has one of these keys."""
     linking = "SELECT path FROM links JOIN files ON id = file WHERE links.link_key = ?"
     return {path for key in keys for (path,) in connection.execute(linking, (key,))}
 

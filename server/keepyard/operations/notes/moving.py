@@ -6,7 +6,7 @@ from keepyard.errors import Conflict, Invalid, NotFound, quoted
 from keepyard.formats.text import content_hash
 from keepyard.index import inventory
 from keepyard.operations.notes.draft import Draft, keeping_names
-from keepyard.operations.notes.relinking import keep_links
+from keepyard.operations.notes.relinking import keep_links, rehearse
 from keepyard.operations.notes.text_files import missing
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context
@@ -49,14 +49,14 @@ class MovedFolder(Result):
 def move_note(context: Context, vault: Vault, arguments: MoveNote) -> Moved:
     path, to = vault_path(arguments.path), destination(arguments.path, arguments.to)
     vault.access.require_write([path, to])
-    vault.index.refresh()
+    rewrites = rehearse(vault, {path: to})
     with vault.writing() as writing:
         draft = Draft(writing)
         if draft.get(path) is None:
             raise missing(vault, path)
         require_hash(writing, draft, path, arguments.base_hash)
         move(draft, path, to)
-        updated = keep_links(vault, draft)
+        updated = keep_links(vault, draft, rewrites)
         landed = writing.commit(draft.changeset("move_note", f"move {path} to {to}"))
     return Moved(path=to, hash=content_hash(draft.get(to) or b""), commit=landed.commit, updated=updated)
 
@@ -66,21 +66,26 @@ def move_folder(context: Context, vault: Vault, arguments: MoveFolder) -> MovedF
     folder, to = vault_folder(arguments.path), vault_folder(arguments.to)
     if not folder or f"{to}/".startswith(f"{folder}/"):
         raise Invalid("A folder cannot move into itself.", "Give a path that is outside it.")
-    vault.index.refresh()
+    rewrites = rehearse(vault, _folder_moves(vault, folder, to))
     with vault.writing() as writing:
-        draft = Draft(writing)
-        listed = [path for path, _ in vault.index.ask(inventory.files, folder, True, "", None)[0]]
-        moves = {path: (to + path[len(folder) :]).lstrip("/") for path in listed if path.startswith(f"{folder}/")}
-        if not moves:
-            raise NotFound(f"There is no folder {quoted(folder)}.", "List the vault's files to find its path.")
-        vault.access.require_write([*moves, *moves.values()])
-        # When a folder moves up, a file may be taking the place of one that is higher and so has left already.
-        for path in sorted(moves, key=len):
+        draft, moves = Draft(writing), _folder_moves(vault, folder, to)
+        for path, target in moves.items():
             if draft.get(path) is not None:
-                move(draft, path, moves[path])
-        updated = keep_links(vault, draft)
+                move(draft, path, target)
+        updated = keep_links(vault, draft, rewrites)
         landed = writing.commit(draft.changeset("move_folder", f"move {folder}/ to {to}/", **keeping_names(moves)))
     return MovedFolder(commit=landed.commit, moved=len(draft.origins), updated=updated)
+
+
+def _folder_moves(vault: Vault, folder: str, to: str) -> dict[str, str]:
+    listed = [path for path, _ in vault.index.ask(inventory.files, folder, True, "", None)[0]]
+    # When a folder moves up, a file may be taking the place of one that is higher, and so must have left already.
+    inside = sorted((path for path in listed if path.startswith(f"{folder}/")), key=len)
+    moves = {path: (to + path[len(folder) :]).lstrip("/") for path in inside}
+    if not moves:
+        raise NotFound(f"There is no folder {quoted(folder)}.", "List the vault's files to find its path.")
+    vault.access.require_write([*moves, *moves.values()])
+    return moves
 
 
 def destination(path: str, to: str) -> str:

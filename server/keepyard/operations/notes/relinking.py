@@ -2,13 +2,15 @@
 
 import sqlite3
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, partial
+from typing import Literal
 
-from keepyard.errors import Invalid, quoted
+from keepyard.errors import Invalid, KeepyardError, quoted
 from keepyard.formats import canvas
 from keepyard.formats.markdown import Link
-from keepyard.formats.note import parse_note
+from keepyard.formats.note import Note, parse_note
 from keepyard.formats.relink import is_relative, relink, spellings
 from keepyard.formats.resolve import link_key, resolve
 from keepyard.formats.safe_yaml import YamlLimits
@@ -16,24 +18,73 @@ from keepyard.formats.text import decode, revised
 from keepyard.index import inventory
 from keepyard.index.links import Resolver
 from keepyard.operations.notes.draft import Draft
-from keepyard.paths import is_note
+from keepyard.paths import folder_of, is_note
 from keepyard.vault.handle import Vault
 
 _Names = list[tuple[str, str, bool]]
+_Written = tuple[str, Literal["wiki", "markdown"]]
+"""A link's target and kind, which are all that decide where it leads."""
 
 
-def keep_links(vault: Vault, draft: Draft, *, only_to_moved: bool = False) -> list[str]:
+class Rewrites:
+    """The slow part of relinking. It depends only on a note's text, so what it remembers is never out of date."""
+
+    def __init__(self, vault: Vault) -> None:
+        self._limits = YamlLimits.of(vault.store.settings)
+        self._links: dict[str, list[_Written]] = {}
+        self._edited: dict[tuple[str, tuple[str | None, ...]], str] = {}
+
+    def relinked(self, path: str, text: str, retarget: Callable[[_Written], str | None]) -> str:
+        note = None
+        if text not in self._links:
+            note = parse_note(path, text, self._limits)
+            self._links[text] = _written(note)
+        links = self._links[text]
+        targets = tuple(map(retarget, links))
+        if not any(targets):
+            return text
+        if (text, targets) not in self._edited:
+            note = note or parse_note(path, text, self._limits)
+            edited = relink(note, lambda link: retarget((link.target, link.kind)))
+            wanted = [new or old for new, (old, _) in zip(targets, links, strict=True)]
+            if wanted != [link.target for link in parse_note(path, edited, self._limits).links]:
+                raise _unwritable(path)
+            self._edited[text, targets] = edited
+        return self._edited[text, targets]
+
+
+def rehearse(vault: Vault, moves: Mapping[str, str]) -> Rewrites:
+    """Work these moves out before taking the lock, so that other writers do not wait while notes are parsed."""
+    draft, rewrites = Draft(vault), Rewrites(vault)
+    # The move itself finds any fault again, and knows which to report first.
+    with suppress(KeepyardError):
+        for path, to in moves.items():
+            # Only its name matters for any other file, which may be large.
+            draft.set(to, draft.get(path) if is_note(path) else b"")
+            draft.set(path, None)
+            draft.origins[to] = path
+        keep_links(vault, draft, rewrites)
+    return rewrites
+
+
+def keep_links(
+    vault: Vault, draft: Draft, rewrites: Rewrites | None = None, *, only_to_moved: bool = False
+) -> list[str]:
     """Rewrite links in `draft` to follow its moves, and return the notes and canvases that this changed.
 
     That covers links to a moved file, a moved note's own links, and links that a new name would capture.
     """
     if not draft.origins:
         return []
-    relinker = _Relinker(vault, draft, only_to_moved)
-    keys = {link_key(path) for pair in draft.origins.items() for path in pair}
-    linking = vault.index.ask(inventory.linking_to, keys, list(relinker.moves))
+    relinker = _Relinker(vault, draft, rewrites or Rewrites(vault), only_to_moved)
+    keys = vault.index.ask(inventory.link_keys, relinker.moves) | set(map(link_key, draft.origins))
+    linking = vault.index.ask(inventory.linking_to, keys)
     sources = {relinker.moves.get(path, path) for path in (*linking, *vault.index.ask(inventory.canvases))}
     return [path for path in sorted(sources | set(draft.contents)) if relinker.rewrite(path)]
+
+
+def _written(note: Note) -> list[_Written]:
+    return [(link.target, link.kind) for link in note.links]
 
 
 def _candidates(connection: sqlite3.Connection, key: str) -> tuple[list[str], _Names]:
@@ -41,12 +92,12 @@ def _candidates(connection: sqlite3.Connection, key: str) -> tuple[list[str], _N
 
 
 class _Relinker:
-    def __init__(self, vault: Vault, draft: Draft, only_to_moved: bool) -> None:
+    def __init__(self, vault: Vault, draft: Draft, rewrites: Rewrites, only_to_moved: bool) -> None:
         self.moves = draft.moves
         self._draft = draft
+        self._rewrites = rewrites
         self._only_to_moved = only_to_moved
         self._settings = vault.store.settings
-        self._limits = YamlLimits.of(self._settings)
         self._before = cache(lambda key: vault.index.ask(_candidates, key))
         self._named: defaultdict[str, list[str]] = defaultdict(list)
         self._called: defaultdict[str, _Names] = defaultdict(list)
@@ -55,41 +106,38 @@ class _Relinker:
             if content is not None:
                 self._named[link_key(path)].append(path)
             if is_note(path) and (text := self._text(path)) is not None:
-                note = parse_note(path, text, self._limits)
+                note = parse_note(path, text, YamlLimits.of(self._settings))
                 for name, is_title in [(note.title, True), *((alias, False) for alias in note.aliases)]:
                     self._called[link_key(name)].append((path, name, is_title))
+        self._affected = vault.index.ask(inventory.link_keys, self._drafted) | self._called.keys()
+        self._answers: dict[tuple[str, str, _Written], str | None] = {}
 
     def rewrite(self, path: str) -> bool:
         text = self._text(path) if is_note(path) or canvas.is_canvas(path) else None
         if text is None:
             return False
-        edited = self._relinked(path, text) if is_note(path) else canvas.with_moves(text, self.moves)
+        if is_note(path):
+            edited = self._rewrites.relinked(path, text, partial(self._retarget, path))
+        else:
+            edited = canvas.with_moves(text, self.moves)
         if edited != text:
             self._draft.set(path, revised(self._draft.get(path) or b"", edited))
         return edited != text
-
-    def _relinked(self, path: str, text: str) -> str:
-        retarget = cache(partial(self._retarget, path))
-
-        def by_target(link: Link) -> str | None:
-            return retarget(replace(link, anchor="", label="", start=0, end=0))
-
-        links = parse_note(path, text, self._limits).links
-        if not any(map(by_target, links)):
-            return text
-        edited = relink(text, by_target, self._limits)
-        if [by_target(link) or link.target for link in links] != [
-            link.target for link in parse_note(path, edited, self._limits).links
-        ]:
-            raise self._unwritable(path)
-        return edited
 
     def _text(self, path: str) -> str | None:
         content = self._draft.get(path)
         return None if content is None or len(content) > self._settings.max_note_size else decode(content).text
 
-    def _retarget(self, source: str, link: Link) -> str | None:
-        origin = self._draft.origins.get(source, source)
+    def _retarget(self, source: str, written: _Written) -> str | None:
+        origin, (target, kind) = self._draft.origins.get(source, source), written
+        if origin == source and link_key(target) not in self._affected:
+            return None
+        question = folder_of(origin), folder_of(source), written
+        if question not in self._answers:
+            self._answers[question] = self._new_target(origin, source, Link(target, "", "", kind, False, 0, 0))
+        return self._answers[question]
+
+    def _new_target(self, origin: str, source: str, link: Link) -> str | None:
         named, called = self._before(link_key(link.target))
         by_name = resolve(origin, link.target, link.kind, named, [])
         was = by_name or resolve(origin, link.target, link.kind, named, called)
@@ -107,7 +155,7 @@ class _Relinker:
         for target in spellings(link, source, wanted, was_relative=was_relative):
             if self._after(source, target, link.kind, by_name=True) == wanted:
                 return target
-        raise self._unwritable(source)
+        raise _unwritable(source)
 
     def _after(self, source: str, target: str, kind: str, *, by_name: bool) -> str | None:
         key = link_key(target)
@@ -116,9 +164,9 @@ class _Relinker:
         called = [row for row in called if row[0] not in self._drafted] + self._called[key]
         return resolve(source, target, kind, named, [] if by_name else called)
 
-    @staticmethod
-    def _unwritable(source: str) -> Invalid:
-        return Invalid(
-            f"A link in {quoted(source)} could not be written so that it still leads to its file. Nothing was moved.",
-            "Choose a path without # ^ | ` or square brackets.",
-        )
+
+def _unwritable(source: str) -> Invalid:
+    return Invalid(
+        f"A link in {quoted(source)} could not be written so that it still leads to its file. Nothing was moved.",
+        "Choose a path without # ^ | ` or square brackets.",
+    )
