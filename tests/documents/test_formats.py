@@ -38,6 +38,10 @@ def test_each_format_gives_its_text_in_reading_order():
     )
 
 
+def test_a_log_loses_its_terminal_colours_and_keeps_its_words_whole():
+    assert text_of("build.log", b"\x1b[1;31mFAILED\x1b[0m\x1b[K a[0m]") == "FAILED a[0m]"
+
+
 @pytest.mark.parametrize(
     ("name", "label"),
     [

@@ -1,6 +1,7 @@
 """What a parsed document is, and which names are documents."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, Self
@@ -86,7 +87,8 @@ def kind_of(name: str) -> str:
 
 
 _CONTROLS = dict.fromkeys([*range(9), *range(14, 32), 0xFEFF]) | {0x0B: "\n", 0x0C: "\n", 0x0D: "\n"}
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")
 
 
 def _clean(text: str) -> str:
-    return text.replace("\r\n", "\n").translate(_CONTROLS).encode(errors="replace").decode()
+    return _TERMINAL_CODE.sub("", text).replace("\r\n", "\n").translate(_CONTROLS).encode(errors="replace").decode()

@@ -74,7 +74,8 @@ def read_json(data: bytes, document: Document, bounds: Bounds) -> Iterator[Part]
             values.append(value)
         yield Part("", _lines(_leaves("", values[0] if len(values) == 1 else values), bounds.text) if values else "")
     except json.JSONDecodeError as error:
-        raise Invalid(f"The JSON is malformed at line {error.lineno} ({error.msg}).", "Correct it.") from None
+        remedy = "Correct it. JSON has no comments, no trailing commas and no code fence around it."
+        raise Invalid(f"The JSON is malformed at line {error.lineno} ({error.msg}).", remedy) from None
     except RecursionError:
         raise Invalid("The JSON is nested too deeply.", "Flatten it.") from None
 
