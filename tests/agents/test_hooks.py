@@ -78,7 +78,11 @@ def test_an_agent_cannot_switch_off_its_own_guard(yard):
 
 def test_an_agent_cannot_change_its_instructions_wherever_they_are_kept(yard):
     files = {
-        "agent.yaml": "name: a\nextends: base\nplugins: {tides: {source: shared/tides}}\n",
+        "agent.yaml": "name: a\nextends: base\nplugins: {tides: {source: shared/tides}, near: true}\n",
+        "plugins/near/plugin.yaml": "provides: {prompt: ../../docs/near.md}\n",
+        "agents/aide/agent.yaml": "name: aide\nplugins: {far: {source: ../../shared/far}}\n",
+        "agents/aide/knowledge/index.yaml": "entries: [{path: ../../../docs/aide.md, always_load: true}]\n",
+        "shared/far/plugin.yaml": "provides: {prompt: ../../docs/far.md}\n",
         "base/agent.yaml": "name: base\nextends: alice/elder\n",
         "base/RULES.md": "Inherited.",
         "shared/tides/plugin.yaml": "provides: {prompt: text/about.md}\n",
@@ -89,6 +93,7 @@ def test_an_agent_cannot_change_its_instructions_wherever_they_are_kept(yard):
     agent = agent_of(yard, files)
     held = ["base/RULES.md", "base/rules/new.md", "base/agent.yaml", "base/alice/elder/agent.yaml", "docs/policy.md"]
     held += ["shared/tides/text/about.md", "shared/tides/skills/new/SKILL.md", "other/plugin.yaml", "memory/memory.yml"]
+    held += ["docs/near.md", "docs/far.md", "docs/aide.md"]
     free = ["base/notes.md", "docs/listed.md", "docs/rules/chess.md", "memory/MEMORY.md"]
     assert [path for path in held + free if is_held(agent, path)] == held
     plugin = yard.imported({"plugin.yaml": "provides: {prompt: true}\n"}, "alice/plugin")

@@ -11,7 +11,7 @@ from keepyard.operations.call import call
 from keepyard.operations.notes.writing import write_note
 from keepyard.operations.syncing.folder import opened_folder
 from support.guardrails import VAULT, set_options
-from support.programs import need
+from support.programs import git, need
 
 
 @pytest.fixture
@@ -39,8 +39,9 @@ def push(yard, agent, tmp_path):
 
 def test_a_push_that_would_need_approval_is_refused_with_the_reason(yard, push):
     assert "instructs or configures agents" in push("Soul.md", "x", "main")
-    for path in (".obsidian/plugins/a/main.js", "team/.Obsidian-mobile/community-plugins.json"):
-        assert "configures Obsidian" in push(path, "x", "main")
+    for path in (".obsidian/plugins/a/main.js", "team/.vscode/tasks.json", ".envrc", "memory/.gitattributes"):
+        assert "is hidden" in push(path, "x", "main")
+    assert "is hidden" in push(".github/workflows/ci.yml", "x", "side")
     assert "GitHub token" in push("note.md", "ghp" + "_" + "aB3d" * 9, "main")
     assert push("note.md", "x", "main") is None
     set_options(yard, paranoid=True)
@@ -59,6 +60,15 @@ def test_a_merge_asks_and_lands_only_what_the_person_saw(yard, agent, push):
     assert agent("check_approval", id=second)["status"] == "conflict" and not (yard.checkout() / "RULES.md").exists()
     assert person("approve", id=first)["commit"] == yard.store().repository.head()
     assert agent.text("SOUL.md") == "Seen." and person.refused("approve", id=first)["code"] == 409
+
+
+def test_merging_a_persons_hidden_file_asks(yard, agent):
+    root = yard.checkout()
+    git(root, "worktree", "add", "-b", "side", side := yard.folder / "side")
+    (side / ".mcp.json").write_text("{}")
+    git(side, "add", ".")
+    git(side, "-c", "user.name=A", "-c", "user.email=a@example.org", "commit", "-m", "tools")
+    assert "is hidden" in agent("merge_branch", branch="side")["message"] and not (root / ".mcp.json").exists()
 
 
 def test_over_stdio_the_reply_names_a_command_that_answers_it(yard):

@@ -136,6 +136,23 @@ def read_sub_agents(reader: Reader, root: str) -> list[SubAgent]:
     return list(found.values())
 
 
+def homes(reader: Reader) -> set[str]:
+    """The root, and every folder that it leads to as a parent, a sub-agent or a plugin, each with its slash."""
+    found, pending = {""}, [""]
+    while pending:
+        manifest = read_manifest(reader, root := pending.pop())
+        agents = read_sub_agents(reader, root)
+        folders = [*(each.folder for each in manifest.plugins), *(each.path for each in agents)]
+        named = [manifest.extends, *(each.elsewhere for each in manifest.plugins), *(each.elsewhere for each in agents)]
+        for reference in filter(None, named):
+            with reader.entry():
+                folders.append(reference.written.location(root))
+        new = {f"{folder}/" for folder in folders if folder and reader.tree.kind(folder) == "folder"} - found
+        found |= new
+        pending += new
+    return found
+
+
 def merged(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key. In anything else the child wins."""
     both = {

@@ -1,9 +1,8 @@
 """Names what a change does, from the files that it touches and never from the tool that made it."""
 
-from functools import cache
-
 from keepyard.formats.agents.automation import is_program
 from keepyard.formats.agents.library import inlined_paths
+from keepyard.formats.agents.manifest import MANIFEST, homes
 from keepyard.formats.agents.reader import Reader
 from keepyard.operations.agents.snapshot import CommitTree
 from keepyard.paths import fold
@@ -20,23 +19,13 @@ EFFECTS = {
 }
 """Those that a policy can ask about, each with the words that follow "may"."""
 INSTRUCT = "instruct"
-"""A change to what instructs or configures agents, or Obsidian. It always asks."""
+"""A change to what instructs or configures agents, or people's programs. It always asks."""
 RECORD = "record"
 """A change to records rather than files. Only paranoid mode asks."""
 
-_MANIFEST = "agent.yaml"
-_MARKERS = (_MANIFEST, "plugin.yaml")
-_ALWAYS = {
-    *_MARKERS,
-    "soul.md",
-    "rules.md",
-    "duties.md",
-    "agents.md",
-    "rules",
-    "skills",
-    "workflows",
-    ".vault-operator",
-}
+_MARKERS = (MANIFEST, "plugin.yaml")
+_ALWAYS = {*_MARKERS, "soul.md", "rules.md", "duties.md", "agents.md", "rules", "skills", "workflows"}
+_MERGE_RULES = "memory/.gitattributes"
 _LAYERS = ("memory/memory.yaml", "memory/memory.yml")
 _IN_AN_AGENT = {"hooks", "tools", "plugins", "schedules", "agents", "knowledge", "examples"}
 
@@ -44,7 +33,7 @@ _IN_AN_AGENT = {"hooks", "tools", "plugins", "schedules", "agents", "knowledge",
 def effects_of(writing: Writing, changeset: ChangeSet) -> dict[str, str]:
     """Each effect, with the first path that has it."""
     repository, head = writing.store.repository, writing.head
-    protected = _protected(writing, [change.path for change in changeset.changes])
+    protected = _protected(writing, changeset)
     before = {change.path: repository.entry(head, change.path) for change in changeset.changes}
     existed = {path: entry.id for path, entry in before.items() if entry and not entry.is_folder}
     moved = _moved(changeset, existed)
@@ -76,39 +65,42 @@ def _moved(changeset: ChangeSet, existed: dict[str, str]) -> set[str]:
     return moved
 
 
-def configures_obsidian(path: str) -> bool:
-    """Any folder can be opened as a vault, and a device's own settings may be in one like `.obsidian-mobile`."""
-    return any(part.startswith(".obsidian") for part in fold(path).split("/"))
+def is_hidden(path: str) -> bool:
+    """Editors, coding agents, Obsidian and CI services all take their orders from names that start with a dot."""
+    return path.startswith(".") or "/." in path
 
 
-def _protected(writing: Writing, paths: list[str]) -> set[str]:
+def _protected(writing: Writing, changeset: ChangeSet) -> set[str]:
+    paths = [change.path for change in changeset.changes]
     tops = {path: fold(path).partition("/")[0] for path in paths}
-    found = {path for path, top in tops.items() if top in _ALWAYS or configures_obsidian(path)}
+    found = {path for path, top in tops.items() if top in _ALWAYS}
+    # Outside a push or a merge, the gate lets only the memory tool write its merge rules.
+    found |= {path for path in paths if is_hidden(path) and (changeset.incoming or fold(path) != _MERGE_RULES)}
     maybe = {path for path, top in tops.items() if top in _IN_AN_AGENT or fold(path) in _LAYERS}
     # Changing a program withdraws the approval of the agent's scripts, which would switch a guarding hook off.
     maybe |= set(filter(is_program, paths))
-    if maybe and _MANIFEST in {*tops.values(), *map(fold, writing.store.repository.names(writing.head, ""))}:
+    if maybe and MANIFEST in {*tops.values(), *map(fold, writing.store.repository.names(writing.head, ""))}:
         found |= maybe
     return found | _named_by_a_definition(writing, paths)
 
 
 def _named_by_a_definition(writing: Writing, paths: list[str]) -> set[str]:
-    """A parent, a sub-agent or a plugin can be in any folder, and an inlined file anywhere."""
+    """A parent, a sub-agent or a plugin can be in any folder, and can inline a file from anywhere."""
     reader = Reader(CommitTree(writing.store.repository, writing.head), writing.store.settings)
 
-    @cache
-    def inlined(home: str) -> set[str] | None:
-        """None if the folder defines nothing."""
-        defines = any(reader.tree.kind(home + marker) for marker in _MARKERS)
-        return set(map(fold, inlined_paths(reader, home))) if defines else None
+    def defines(home: str) -> bool:
+        return any(reader.tree.kind(home + marker) for marker in _MARKERS)
+
+    if not defines(""):
+        return set()
+    inlined = {fold(path) for home in homes(reader) for path in inlined_paths(reader, home)}
 
     def instructs(path: str) -> bool:
         parts = path.split("/")
-        for depth, part in enumerate(parts):
-            named = inlined("".join(f"{folder}/" for folder in parts[:depth]))
-            if named is not None and (fold(path) in named or (depth and fold(part) in _ALWAYS | _IN_AN_AGENT)):
+        for depth, part in enumerate(parts[1:], 1):
+            if fold(part) in _ALWAYS | _IN_AN_AGENT and defines("/".join(parts[:depth]) + "/"):
                 return True
         # A folder is looked for before a vault, so a new manifest could stand in for a parent that is kept elsewhere.
-        return fold(parts[-1]) in _MARKERS
+        return fold(path) in inlined or fold(parts[-1]) in _MARKERS
 
-    return set() if inlined("") is None else set(filter(instructs, paths))
+    return set(filter(instructs, paths))

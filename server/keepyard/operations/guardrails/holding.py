@@ -18,12 +18,12 @@ from keepyard.access.permissions import Access
 from keepyard.db import approvals
 from keepyard.db.approvals import Approval, HeldFile
 from keepyard.db.schema import new_id
-from keepyard.errors import Conflict, Forbidden, TooLarge, TooMany, size_text
+from keepyard.errors import Conflict, Forbidden, TooLarge, TooMany, quoted, size_text
 from keepyard.formats.text import content_hash
 from keepyard.operations.call import Invocation, Proceed, interceptor
 from keepyard.operations.guardrails import announcing
-from keepyard.operations.guardrails.effects import INSTRUCT, RECORD, effects_of
-from keepyard.operations.guardrails.policy import PARANOID, TIMEOUT, Question, question_for
+from keepyard.operations.guardrails.effects import INSTRUCT, RECORD, effects_of, is_hidden
+from keepyard.operations.guardrails.policy import HIDDEN, PARANOID, TIMEOUT, Question, question_for
 from keepyard.operations.registry import Effect
 from keepyard.operations.shapes import Result, Timestamp
 from keepyard.settings import Settings
@@ -89,6 +89,16 @@ def ask_first(vault: Vault, effect: str = RECORD) -> None:
         return
     if question := question_for(vault.store, vault.access, {effect: ""}):
         raise Held(vault.access, question)
+
+
+@hooks.check(899)
+def refuse_hidden(writing: Writing, changeset: ChangeSet) -> None:
+    """In any commit of any branch, since checking one out, or mirroring it to a CI service, is enough to run it."""
+    if writing.access.caller.is_agent and changeset.incoming and changeset.incoming.commits:
+        for change in changeset.arriving:
+            if is_hidden(change.path):
+                remedy = "An agent cannot push it. Take it out of every commit, or ask a person to push it."
+                raise Forbidden(f"{quoted(change.path)} {HIDDEN}.", remedy)
 
 
 @hooks.check(900)

@@ -9,11 +9,12 @@ from pydantic import AfterValidator, Field
 from keepyard.access.permissions import Access
 from keepyard.db import approvals
 from keepyard.errors import Forbidden, quoted
-from keepyard.operations.guardrails.effects import EFFECTS, INSTRUCT, configures_obsidian
+from keepyard.operations.guardrails.effects import EFFECTS, INSTRUCT, is_hidden
 from keepyard.operations.options import Option
 from keepyard.vault.store import Store
 
 PRESETS = {"permissive": (), "balanced": ("move", "delete", "run"), "restrictive": tuple(EFFECTS)}
+HIDDEN = "is hidden, and hidden files can make programs run on people's machines"
 
 
 def _checked(policy: str) -> str:
@@ -70,9 +71,8 @@ def question_for(store: Store, access: Access, effects: Mapping[str, str]) -> Qu
     policy = asking(APPROVALS.of(access.record.settings)) | asking(own)
     asked = [effect for effect in effects if effect == INSTRUCT or effect in policy - allowed]
     if INSTRUCT in asked:
-        path, does = effects[INSTRUCT], "instructs or configures agents"
-        if configures_obsidian(path):
-            does = "configures Obsidian, whose plugins run on people's machines"
+        path = effects[INSTRUCT]
+        does = HIDDEN if is_hidden(path) else "instructs or configures agents"
         return Question(asked, f"{quoted(path)} {does}, so it needs approval.")
     if asked:
         return Question(asked, f"This token needs approval to {' and '.join(EFFECTS[each] for each in asked)} here.")
