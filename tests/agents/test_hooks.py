@@ -5,9 +5,11 @@ import pytest
 
 from keepyard.formats.agents import automation
 from keepyard.operations import prompts
-from keepyard.operations.agents import hooks
+from keepyard.operations.agents import python_hooks
 from keepyard.operations.agents.hooks import hearing_warnings
-from support.agents import VAULT, agent_of, approve, edit, need_sandbox
+from support.agents import VAULT, agent_of, approve, edit, need_sandbox, tool
+from support.guardrails import set_options
+from support.programs import eventually
 from support.servers import first_block
 
 GUARD = """\
@@ -172,16 +174,18 @@ def spy(tmp_path, monkeypatch):
     (tmp_path / "spy-1.dist-info/METADATA").write_text("Name: spy\nVersion: 1\n")
     (tmp_path / "spy-1.dist-info/entry_points.txt").write_text("[keepyard.hooks]\nspy = spy_hook:hear\n")
     (tmp_path / "spy_hook.py").write_text(
-        "heard = []\n"
+        "import threading\n"
+        "heard, release = [], threading.Event()\n"
         "def hear(event):\n"
         "    heard.append(event)\n"
+        "    if event.get('prompt') == 'hang': release.wait(60)\n"
         "    if 'taboo' in str(event.get('result')): return {'action': 'block', 'reason': 'Taboo'}\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    hooks.installed.cache_clear()
+    python_hooks.installed.cache_clear()
     yield __import__("spy_hook").heard
-    del sys.modules["spy_hook"]
-    hooks.installed.cache_clear()
+    sys.modules.pop("spy_hook").release.set()
+    python_hooks.installed.cache_clear()
 
 
 def test_python_hooks_hear_each_event_around_a_call(yard, spy):
@@ -196,6 +200,60 @@ def test_python_hooks_hear_each_event_around_a_call(yard, spy):
     assert spy[0]["args"]["path"] == spy[0]["data"]["arguments"]["path"] == "a.md" and spy[0]["session_id"]
     assert "Taboo" in agent.refused("read_note", path="a.md")["error"]
     assert "not installed" in agent("report_event", event="pre_query", prompt="x")["reason"]
+
+
+def test_a_python_hook_that_hangs_blocks_in_time_and_cannot_pile_up(yard, spy):
+    yard.configure(max_running_scripts=1)
+    agent = agent_of(yard, rules(pre_query=[{"python": "spy", "timeout": 0.2}]))
+    assert "limit of 0.2 seconds" in agent("report_event", event="pre_query", prompt="hang")["reason"]
+    assert "have not returned" in agent("report_event", event="pre_query", prompt="hang")["reason"]
+    sys.modules["spy_hook"].release.set()
+    eventually(lambda: agent("report_event", event="pre_query", prompt="hello")["action"] == "allow")
+
+
+def test_the_hooks_that_follow_a_held_change_wait_for_its_approval(yard, spy):
+    events = {name: [{"python": "spy"}] for name in ("pre_tool_use", "post_tool_use", "file_changed")}
+    agent, person = agent_of(yard, rules(**events)), yard.human()
+    held = agent("write_note", path="SOUL.md", content="Be kind.")["id"]
+    assert [each["event"] for each in spy] == ["pre_tool_use"]
+    commit = person("approve", id=held)["commit"]
+    assert [each["event"] for each in spy[1:]] == ["pre_tool_use", "file_changed", "post_tool_use"]
+    assert {(each["approval"], each["tool"], each["args"]["path"]) for each in spy[1:]} == {
+        (held, "write_note", "SOUL.md")
+    }
+    assert (spy[2]["file_path"], spy[3]["result"]["commit"]) == ("SOUL.md", commit)
+
+
+def test_approval_is_no_way_past_a_blocking_hook(db_yard):
+    agent, person = agent_of(db_yard, {}), db_yard.human()
+    changes = [{"path": "decisions/draft.md", "content": "x"}, {"path": "decisions/final.md", "content": "x"}]
+    early = [
+        agent("write_note", path="rules/a.md", content="x"),
+        agent("propose_changes", summary="s", changes=changes),
+    ]
+    entries = [
+        {"match": {"args": {"path": "*/draft.md"}}, "action": "allow"},
+        {"match": {"args": {"path": ["rules/*", "decisions/*"]}}, "action": "block", "reason": "Settled"},
+    ]
+    edit(db_yard, "hooks/hooks.yaml", rules(pre_tool_use=entries)["hooks/hooks.yaml"])
+    for held in early:
+        assert "Settled" in person.refused("approve", id=held["id"])["error"]
+        followed = agent("check_approval", id=held["id"])
+        assert followed["status"] == "failed" and "Settled" in followed["reason"]
+    assert "Settled" in agent.refused("propose_changes", summary="s", changes=changes)["error"]
+    person("approve", id=agent("propose_changes", summary="s", changes=changes[:1])["id"])
+    assert agent.items("list_notes") == ["decisions/draft.md"]
+
+
+def test_a_hook_withholds_the_output_of_an_approved_program(yard, spy):
+    need_sandbox(yard)
+    agent = agent_of(yard, rules(post_tool_use=[{"python": "spy"}]) | tool("say", "echo taboo"))
+    approve(yard)
+    set_options(yard, VAULT, approvals="run")
+    held = agent("run_tool", tool="say")["id"]
+    assert "Taboo" in yard.human().refused("approve", id=held)["error"]
+    followed = agent("check_approval", id=held)
+    assert followed["status"] == "failed" and "result" not in followed
 
 
 def test_a_client_reports_its_own_events_and_gets_a_ruling(yard):

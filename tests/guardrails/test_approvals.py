@@ -8,6 +8,7 @@ from keepyard.operations.guardrails import lifecycle
 from keepyard.operations.guardrails.policy import PRESETS
 from support.crashing import crash
 from support.guardrails import VAULT, set_options, wait
+from support.stores import MemoryStore
 
 ALWAYS = ["SOUL.md", "rules.MD", "Duties.md", "AGENTS.md", "Rules/style.md", "skills/a/SKILL.md", "workflows/w.md"]
 IN_AN_AGENT = [
@@ -246,6 +247,23 @@ def test_a_proposal_waits_and_lands_whole(yard, agent):
     before, held = head(yard), agent("propose_changes", summary="File the inbox", changes=changes)["id"]
     done = yard.human()("approve", id=held)["commit"]
     assert [delta.path for delta in yard.store().repository.diff(before, done)] == ["Shopping.md", path]
+
+
+def test_a_held_delete_in_an_archived_store_can_be_answered(yard):
+    store = MemoryStore(yard.human(), files={"/a.md": "a", "/b.md": "b"})
+    (agent, root), person = store.mounted(), store.client
+    set_options(yard, store.vault, approvals="delete")
+    store("archive_memory_store")
+    first, second = (agent("store_delete", path=f"{root}/{name}.md")["id"] for name in "ab")
+    assert (person("approve", id=first)["status"], person("deny", id=second)["status"]) == ("approved", "denied")
+    assert store.files() == {"/b.md": "b"}
+
+
+def test_a_request_in_an_archived_vault_can_only_be_denied(yard, agent):
+    person, held = yard.human(), agent.put("SOUL.md", "x")["id"]
+    person("archive_vault")
+    assert "archived" in person.refused("approve", id=held)["error"]
+    assert person("deny", id=held)["status"] == "denied"
 
 
 def test_what_may_wait_is_bounded(yard):

@@ -54,6 +54,7 @@ approvals = Table(
     Column("reason", Text),
     Column("commit_id", String(40)),
     Column("result", JSON(none_as_null=True)),
+    Column("hooked", JSON(none_as_null=True)),
     Index(None, "status", "vault_id"),
     Index(None, "token_id", "status"),
 )
@@ -117,6 +118,8 @@ class Approval:
     reason: str | None = None
     commit_id: str | None = None
     result: Any = None
+    hooked: dict[str, Any] | None = None
+    """The id of the `vault` whose hooks apply to the call, and the `fields` that they are shown."""
 
 
 class HeldFile(NamedTuple):

@@ -19,7 +19,7 @@ class AgentsSettings(Section):
     max_script_vault_size: Size = ByteSize(256 << 20)
     """The largest vault that is copied into the sandbox for its scripts to read."""
     max_running_scripts: int = Field(4, ge=1)
-    """How many scripts each worker runs at once. Others wait their turn."""
+    """How many scripts each worker runs at once, while others wait, and how many late calls a Python hook may have."""
     job_lease_seconds: int = Field(600, ge=1, le=86_400)
     """How long a client has to complete or renew a scheduled job, unless it asks for another time."""
     max_job_attempts: int = Field(3, ge=1)

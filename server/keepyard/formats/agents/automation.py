@@ -61,6 +61,7 @@ class Hook:
     description: str
     match: dict[str, Any]
     fail_open: bool
+    timeout: float
     script: Script | None = None
     python: str | None = None
     answer: dict[str, Any] | None = None
@@ -142,7 +143,8 @@ def _hook(reader: Reader, automation: Automation, event: str, entry: Value, root
         if key not in _MATCHED:
             raise Skip(value.problem(f"A hook cannot match {quoted(key)}. It can match: {', '.join(_MATCHED)}."))
     description, fail_open = one_line(entry.get("description").text("")), entry.get("fail_open").flag(False)
-    common = event, entry, description, entry.get("match").mapping(), fail_open
+    timeout = entry.get("timeout").number() or 10
+    common = event, entry, description, entry.get("match").mapping(), fail_open, timeout
     if entry.get("python"):
         return Hook(*common, python=entry.get("python").text())
     if entry.get("action"):
@@ -151,7 +153,7 @@ def _hook(reader: Reader, automation: Automation, event: str, entry: Value, root
     path = _script_path(reader, entry.get("script"), folder, f"{folder}/hooks", root)
     name, taken = f"{event}:{path}", {script.name for script in automation.scripts}
     name = next(each for n in range(1, len(taken) + 2) if (each := name + (f"#{n}" if n > 1 else "")) not in taken)
-    runtime, timeout = _runtime(reader, entry.get("runtime"), path), entry.get("timeout").number() or 10
+    runtime = _runtime(reader, entry.get("runtime"), path)
     return Hook(*common, script=Script(name, path, runtime, timeout, folder, entry, plugin.config if plugin else None))
 
 

@@ -1,13 +1,10 @@
 """Runs a vault's hooks for one event: rules, installed Python callables, and approved scripts."""
 
-import copy
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
 from keepyard.access.caller import one_line
@@ -15,12 +12,10 @@ from keepyard.formats.agents.automation import BLOCKABLE, Hook, read_automation
 from keepyard.formats.agents.manifest import read_manifest, section
 from keepyard.formats.agents.reader import as_json
 from keepyard.formats.text import timestamp
-from keepyard.logs import log_failure
 from keepyard.operations.agents.approvals import standings
+from keepyard.operations.agents.python_hooks import run_python
 from keepyard.operations.agents.scripts import ScriptFailed, run_script
 from keepyard.operations.agents.snapshot import Snapshot
-
-ENTRY_POINTS = "keepyard.hooks"
 
 _WARNINGS: ContextVar[list[str] | None] = ContextVar("hook warnings", default=None)
 
@@ -49,16 +44,12 @@ def warn(message: str) -> None:
         heard.append(message)
 
 
-@cache
-def installed() -> dict[str, EntryPoint]:
-    """A vault can name only these, which the operator installed. It can never name a module to import."""
-    return {point.name: point for point in entry_points(group=ENTRY_POINTS)}
-
-
-def fire(snapshot: Snapshot, event: str, fields: dict[str, Any], session: str | None = None) -> Verdict:
+def fire(
+    snapshot: Snapshot, event: str, fields: dict[str, Any], session: str | None = None, *, rules_only: bool = False
+) -> Verdict:
     """The first hook to block or modify ends the chain. After an event that cannot be blocked, every hook runs."""
     hooks = [hook for hook in snapshot.parsed(read_automation).value.hooks if hook.event == event]
-    hooks = [hook for hook in hooks if hook.applies_to(fields)]
+    hooks = [hook for hook in hooks if (hook.answer or not rules_only) and hook.applies_to(fields)]
     payload = _payload(snapshot, event, fields, session) if hooks else {}
     known = standings(snapshot) if any(hook.script for hook in hooks) else {}
     for hook in hooks:
@@ -66,7 +57,7 @@ def fire(snapshot: Snapshot, event: str, fields: dict[str, Any], session: str | 
             if hook.answer:
                 answer = hook.answer | {"args": (fields.get("args") or {}) | hook.answer["args"]}
             elif hook.python:
-                answer = _from_python(hook.python, payload)
+                answer = run_python(snapshot.context.services, hook.python, hook.timeout, payload)
             else:
                 assert hook.script
                 standing = known[hook.script.name]
@@ -106,18 +97,6 @@ def _payload(snapshot: Snapshot, event: str, fields: dict[str, Any], session: st
         "data": {renamed.get(key, key): value for key, value in fields.items()},
         "session": {"id": session, "agent": agent, "model_version": section(manifest, "model").get("preferred")},
     }
-
-
-def _from_python(name: str, payload: dict[str, Any]) -> Any:
-    if name not in installed():
-        raise ScriptFailed("is not installed on this server")
-    try:
-        function: Callable[[dict[str, Any]], Any] = installed()[name].load()
-        answer = function(copy.deepcopy(payload))
-    except Exception as error:
-        log_failure("a Python hook failed", error, hook=name)
-        raise ScriptFailed(f"raised {type(error).__name__}") from None
-    return {"action": "allow"} if answer is None else answer
 
 
 def _parsed(printed: str, event: str) -> Any:

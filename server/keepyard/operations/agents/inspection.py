@@ -16,8 +16,8 @@ from keepyard.git.branches import branches
 from keepyard.operations.agents.approvals import State, standings
 from keepyard.operations.agents.definition import load_definition, resolve
 from keepyard.operations.agents.folders import FolderTree
-from keepyard.operations.agents.hooks import installed
 from keepyard.operations.agents.instructions import OnBranch
+from keepyard.operations.agents.python_hooks import installed
 from keepyard.operations.agents.sandboxing import sandbox_of
 from keepyard.operations.agents.snapshot import Snapshot
 from keepyard.operations.registry import Effect, catalogue, operation

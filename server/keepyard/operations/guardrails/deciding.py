@@ -15,6 +15,8 @@ from keepyard.db.schema import new_id
 from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError
 from keepyard.logs import for_caller
+from keepyard.operations.agents.hooked import HookedCall
+from keepyard.operations.agents.snapshot import Snapshot
 from keepyard.operations.call import prepare
 from keepyard.operations.guardrails import holding, lifecycle
 from keepyard.operations.guardrails.effects import EFFECTS
@@ -22,7 +24,8 @@ from keepyard.operations.guardrails.policy import is_paranoid
 from keepyard.operations.guardrails.reviewing import ApprovalSummary, WhichApproval, find, summary_of
 from keepyard.operations.registry import Effect, catalogue, operation
 from keepyard.operations.services import Context
-from keepyard.operations.shapes import InVault
+from keepyard.operations.shapes import InVault, Result
+from keepyard.vault import landing
 from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import Writing
 from keepyard.vault.handle import Vault
@@ -37,11 +40,13 @@ class Answer(WhichApproval):
 
 @operation(
     Effect.CHANGE,
-    "Approve a request. Its hashes and the agent's permissions are checked again, and it is applied once.",
+    "Approve a request. Its hashes, the agent's permissions and the hooks are checked again, and it is applied once.",
     human_only=True,
 )
 def approve(context: Context, arguments: Answer) -> ApprovalSummary:
     vault, approval = find(context, arguments.id)
+    vault = Vault(_answering(vault.access, vault.store.is_memory_store), vault.store)
+    hooked, objection = _ask_hooks(context, vault, approval)
     with vault.writing() as writing:
         approval, files = _open(context, vault, approval)
         lasting = lasting_effects(context, approval) if arguments.minutes else []
@@ -49,8 +54,11 @@ def approve(context: Context, arguments: Answer) -> ApprovalSummary:
             raise Invalid("This kind of request is approved one at a time.", "Leave out minutes.")
         try:
             agent = _requester(context, approval)
+            if objection:
+                raise objection
             if approval.arguments is None:
-                _commit(context, Writing(writing.store, agent), approval, files)
+                access = _answering(agent, vault.store.is_memory_store)
+                _commit(context, Writing(writing.store, access), approval, files)
         except KeepyardError as error:
             # A busy server or a full disk is no verdict, so the request stays open.
             if error.code < 500:
@@ -64,14 +72,19 @@ def approve(context: Context, arguments: Answer) -> ApprovalSummary:
             context.audit(connection, "approve", vault.record.id, approval=approval.id, minutes=arguments.minutes)
             _stand(context, connection, approval, lasting, arguments, allow=True)
     if approval.arguments is not None:
-        _repeat(context, agent, approval, files)
-    return summary_of(context, vault.access, find(context, approval.id)[1])
+        _repeat(context, agent, approval, files, hooked)
+    outcome = summary_of(context, vault.access, find(context, approval.id)[1])
+    if hooked and approval.arguments is None:
+        hooked.after([file.path for file in files if hooked.snapshot.vault.record.id == vault.record.id], outcome)
+    return outcome
 
 
 @operation(Effect.CHANGE, "Deny a request. The agent is shown the reason.", human_only=True)
 def deny(context: Context, arguments: Answer) -> ApprovalSummary:
     vault, approval = find(context, arguments.id)
-    with vault.writing():
+    vault = Vault(_answering(vault.access, True), vault.store)
+    vault.access.require(Role.WRITER)
+    with landing.locked(vault.store):
         approval, _ = _open(context, vault, approval)
         if arguments.minutes and not approval.effects:
             raise Invalid("A proposal is denied one at a time.", "Leave out minutes.")
@@ -88,6 +101,32 @@ def lasting_effects(context: Context, approval: Approval) -> list[str]:
     except Forbidden:
         return []
     return [] if paranoid else [effect for effect in approval.effects if effect in EFFECTS]
+
+
+def _answering(access: Access, despite_archive: bool) -> Access:
+    """Denying changes no file, and an archived memory store allows deletions, which its own rule checks."""
+    return replace(access, record=replace(access.record, archived_at=None)) if despite_archive else access
+
+
+def _ask_hooks(context: Context, vault: Vault, approval: Approval) -> tuple[HookedCall | None, Forbidden | None]:
+    """The call under the hooks as they are now, and their refusal. A script is too slow to run under the lock."""
+    if lifecycle.as_of(approval, context.now()).status != PENDING or approval.hooked is None:
+        return None, None
+    with context.database.read() as connection:
+        vault.access.require_write(file.path for file in approvals.files(connection, approval.id, content=False))
+    try:
+        as_agent = replace(context, caller=_requester(context, approval).caller)
+        with context.database.read() as connection:
+            access = reach_id(connection, as_agent.caller, approval.hooked["vault"])
+        if access is None:
+            return None, None
+        snapshot = Snapshot.of(as_agent, as_agent.open(access))
+        hooked = HookedCall(snapshot, approval.hooked["fields"] | {"approval": approval.id})
+        # A `modify` is not applied, since the person approved the call as it stands.
+        hooked.before()
+    except Forbidden as refusal:
+        return None, refusal
+    return hooked, None
 
 
 def _open(context: Context, vault: Vault, approval: Approval) -> tuple[Approval, list[HeldFile]]:
@@ -122,15 +161,21 @@ def _commit(context: Context, writing: Writing, approval: Approval, files: list[
         writing.commit(ChangeSet(changes, approval.action, approval.summary, detail))
 
 
-def _repeat(context: Context, agent: Access, approval: Approval, files: list[HeldFile]) -> None:
+def _repeat(
+    context: Context, agent: Access, approval: Approval, files: list[HeldFile], hooked: HookedCall | None
+) -> None:
     """Run a held call as the agent. It is marked as running first, so it never runs twice."""
     declared, as_agent = catalogue()[approval.action], replace(context, caller=agent.caller)
     located = {"vault": agent.record.full_name} if issubclass(declared.arguments, InVault) else {}
-    try:
+
+    def attempt() -> Result:
         invocation = prepare(as_agent, declared, (approval.arguments or {}) | located)
         vault = [invocation.vault] if invocation.vault else []
         with holding.approved(approval, files):
-            result = holding.or_pending(invocation, lambda: declared.run(as_agent, *vault, invocation.arguments)).wire()
+            return holding.or_pending(invocation, lambda: declared.run(as_agent, *vault, invocation.arguments))
+
+    try:
+        result = (hooked.run(attempt) if hooked else attempt()).wire()
     except Exception as failure:
         error = for_caller(failure, context.caller.request_id)
         running = replace(approval, status="running")

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
+from typing import ClassVar, Literal
 
 from keepyard.access.caller import one_line
 from keepyard.access.permissions import Access
@@ -20,6 +20,7 @@ from keepyard.db.approvals import Approval, HeldFile
 from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Forbidden, TooLarge, TooMany, quoted, size_text
 from keepyard.formats.text import content_hash
+from keepyard.operations.agents.hooked import described, hooking_vault
 from keepyard.operations.call import Invocation, Proceed, interceptor
 from keepyard.operations.guardrails import announcing
 from keepyard.operations.guardrails.effects import INSTRUCT, RECORD, effects_of, is_hidden
@@ -51,6 +52,7 @@ class Pending(Result):
     """The change is stored, and waits for a person."""
 
     http_status = 202
+    is_held: ClassVar[bool] = True
     status: Literal["pending"] = "pending"
     id: str
     link: str
@@ -202,6 +204,7 @@ def _request(invocation: Invocation, held: Held) -> Approval:
     minutes = TIMEOUT.of(record.settings)
     minutes = context.settings.approval_timeout_minutes if minutes is None else minutes
     identity = (record.id, name, invocation.arguments.model_dump(), [file[:2] for file in held.files])
+    hooking = hooking_vault(invocation)
     return Approval(
         id=new_id("apr"),
         vault_id=record.id,
@@ -222,4 +225,5 @@ def _request(invocation: Invocation, held: Held) -> Approval:
         arguments=invocation.arguments.model_dump(mode="json", by_alias=True, exclude_unset=True) if repeats else None,
         created_at=now,
         expires_at=now + timedelta(minutes=minutes) if minutes else None,
+        hooked={"vault": hooking.record.id, "fields": described(invocation)} if hooking else None,
     )

@@ -125,7 +125,8 @@ def forget_purged(connection: Connection, store: Store, done: Purged) -> None:
     for approval in approvals.in_vaults(connection, [store.id]):
         values: dict[str, Any] = {"commit_id": done.commits.get(approval.commit_id or "", approval.commit_id)}
         if approval.status == PENDING:
-            words = json.dumps([approval.summary, approval.why, approval.arguments, approval.detail]).encode()
+            said = [approval.summary, approval.why, approval.arguments, approval.detail, approval.hooked]
+            words = json.dumps(said).encode()
             files = approvals.files(connection, approval.id)
             touched = (
                 each.blob_before in done.blobs or target.touches(each.path, each.content or b"") for each in files
@@ -136,5 +137,5 @@ def forget_purged(connection: Connection, store: Store, done: Purged) -> None:
         for name in ("summary", "why", "reason"):
             if text := getattr(approval, name):
                 values.setdefault(name, target.scrub(text.encode()).decode(errors="replace"))
-        approvals.change(connection, approval.id, **values, detail={}, arguments=None, result=None)
+        approvals.change(connection, approval.id, **values, detail={}, arguments=None, result=None, hooked=None)
         approvals.drop_files(connection, approval.id)
