@@ -1,42 +1,23 @@
 import subprocess
 import threading
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy.exc import DBAPIError
 
 from keepyard.db import purges
-from keepyard.errors import Conflict
+from keepyard.errors import Conflict, KeepyardError
 from keepyard.formats.fingerprints import Fingerprint
+from keepyard.operations.call import call
+from keepyard.operations.notes.reading import read_note
+from keepyard.operations.services import Services
 from keepyard.vault.purged import refuse_return
-from keepyard.worker.jobs.purges import finish_purges
+from keepyard.worker.jobs.purges import finish_purges, follow_purges
 from support.crashing import crash
-
-SECRET = "hunter2zebraquartz"
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=A", "-c", "user.email=a@example.org"]
-    done = subprocess.run(["git", "-C", folder, *identity, *arguments], capture_output=True, check=True)
-    return done.stdout.decode("latin-1").strip()
-
-
-def purge(admin, **target):
-    return admin("purge_history", **target, confirm=admin("purge_history", **target)["confirm"])
-
-
-def traces(yard, secret=SECRET):
-    """Every file of the data and cache folders, and git's objects, that holds the secret."""
-    forms = [secret.encode(), secret.encode("utf-16-le")]
-    # In a child, because closing a SQLite file here would drop this process's locks on it.
-    found = [
-        line
-        for pattern in ("".join(f"\\x{byte:02x}" for byte in form) for form in forms)
-        for line in subprocess.run(["grep", "-rlaP", pattern, yard.data], capture_output=True).stdout.splitlines()
-    ]
-    objects = git(yard.checkout(), "cat-file", "--batch-all-objects", "--batch").encode("latin-1")
-    git(yard.checkout(), "fsck", "--strict", "--full")
-    return found + ["git objects"] * any(form in objects for form in forms)
+from support.purging import SECRET, git, purge, traces
 
 
 def leaky(yard):
@@ -111,12 +92,39 @@ def test_provenance_follows_two_purges(db_yard):
     agent("remember", topic="database", content="Ask the admin.")
 
 
-def test_a_secret_in_a_name_is_renamed_with_a_warning(yard):
-    admin = yard.human()
-    admin.put(f"{SECRET}/key {SECRET}.md", "Text.")
+def test_a_secret_in_a_name_leaves_the_audit_trail_and_the_file_keeps_its_history(db_yard):
+    yard = db_yard
+    agent, admin = yard.agent(), yard.human()
+    written = agent.put(f"{SECRET}.md", "Text.")
+    agent("move_note", path=f"{SECRET}.md", to=f"{SECRET}/key {SECRET}.md", baseHash=written["hash"])
+    assert agent.text(f"{SECRET}/key {SECRET}.md") == "Text."
     assert "audit trail" in purge(admin, text=SECRET)["warnings"][0]
-    assert admin.text("[purged]/key [purged].md") == "Text."
-    assert all(b"keepyard.db" in trace for trace in traces(yard))
+    assert traces(yard) == []
+    assert SECRET not in str([yard.sql(f"select * from {table}") for table in ("audit", "audit_files")])
+    assert [entry["kind"] for entry in admin.items("history", path="[purged]/key [purged].md")] == ["agent", "agent"]
+    for statement in ("UPDATE audit SET action = 'x'", "UPDATE audit_files SET path = 'x'"):
+        with pytest.raises((DBAPIError, KeepyardError)) as raised:
+            yard.sql(statement)
+        assert "append-only" in f"{raised.value} {raised.value.__cause__}"
+
+
+def test_a_read_that_another_worker_had_yet_to_record_loses_the_name_too(yard):
+    admin = yard.human()
+    admin.put(f"{SECRET}.md", "Text.")
+    with closing(Services(yard.settings)) as other:
+        call(replace(admin.context, services=other), read_note, {"path": f"{SECRET}.md"})
+        purge(admin, text=SECRET)
+        follow_purges(other, threading.Event())
+    assert traces(yard) == []
+
+
+def test_a_purge_cannot_hide_anything_else_in_the_audit_trail(yard):
+    admin = yard.human()
+    admin("edit_note", path="a.md", op="append", text="x", baseHash=admin.put("a.md", "a")["hash"])
+    before = yard.sql("select action, detail from audit where commit_id is not null")
+    assert "append" in str(before)
+    purge(admin, text="append")
+    assert yard.sql("select action, detail from audit where commit_id is not null") == before
 
 
 @pytest.mark.parametrize("step", ["objects", "plan", "refs", "checkout", "records", "dropped"])

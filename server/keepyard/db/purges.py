@@ -100,6 +100,12 @@ def find(connection: Connection, vault_id: str | None = None) -> list[PurgeRecor
     return [PurgeRecord(*row) for row in connection.execute(query.order_by(purges.c.at.desc()))]
 
 
+def count(connection: Connection, vault_id: str | None = None) -> int:
+    """It only grows, so work that finds it the same before and after was overtaken by no purge."""
+    query = select(func.count()).select_from(purges)
+    return connection.scalar(query.where(purges.c.vault_id == vault_id) if vault_id else query) or 0
+
+
 def change(connection: Connection, purge_id: str, **values: Any) -> None:
     connection.execute(update(purges).where(purges.c.id == purge_id).values(**values))
 

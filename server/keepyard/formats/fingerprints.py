@@ -75,6 +75,9 @@ class Fingerprint:
             data = b"".join([*parts, data[position:]])
         return data
 
+    def scrub_name(self, name: str) -> str:
+        return self.scrub(name.encode(errors="surrogateescape")).decode(errors="surrogateescape")
+
     def _places(self, data: bytes) -> Iterator[tuple[int, _Spelling]]:
         reduced, has_zeros = data.translate(self._table), b"\0" in data
         for spelling in self.spellings:

@@ -44,7 +44,6 @@ class Rewrite:
         """The blobs that were under the dropped path. Other paths may hold them too."""
         self.paths: set[str] = set()
         """The files that are affected, by their new names."""
-        self.renamed = False
         self._repository, self._edits, self._scratch = repository, edits, scratch
         self._written: set[str] = set()
         self._trees: dict[tuple[str, bytes], str | None] = {}
@@ -151,7 +150,6 @@ class Rewrite:
     def _name(self, name: bytes) -> bytes:
         if name not in self._names:
             self._names[name] = self._scrub(name)
-            self.renamed |= self._names[name] != name
         return self._names[name]
 
     def _scrub(self, data: bytes) -> bytes:

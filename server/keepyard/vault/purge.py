@@ -5,7 +5,6 @@ moves the refs, mends the checkout and writes the records, unless that has been 
 """
 
 import json
-import os
 import shutil
 import tempfile
 from datetime import datetime
@@ -162,7 +161,7 @@ def _mend_file(store: Store, target: Target, path: str) -> None:
             return
         content, mode = file.read(), mode_of(file)
     blob, cleaned = object_id(b"blob", content), target.scrub(content)
-    name = os.fsdecode(target.text.scrub(os.fsencode(path))) if target.text else path
+    name = target.text.scrub_name(path) if target.text else path
     if not target.covers(path) and (cleaned, name) != (content, path):
         entry = Entry(mode, object_id(b"blob", cleaned))
         store.checkout.replace(name, store.checkout.blob(name), entry, lambda draft: draft.writelines([cleaned]))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from keepyard.db import purges
 from keepyard.durable import private_folder
 from keepyard.errors import TooLarge, size_text
 from keepyard.git.trees import EXECUTABLE, Entry
@@ -31,9 +32,19 @@ def copy_of(snapshot: Snapshot) -> Iterator[Path]:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 continue
-            _catch_up(snapshot, slot / "files", slot / "copy.mark")
-            yield slot / "files"
+            try:
+                _catch_up(snapshot, slot / "files", slot / "copy.mark")
+                yield slot / "files"
+            finally:
+                # A purge that came meanwhile may have cleared the cache folder before this copy was made.
+                if _is_retired(snapshot):
+                    shutil.rmtree(slot / "files", ignore_errors=True)
             return
+
+
+def _is_retired(snapshot: Snapshot) -> bool:
+    with snapshot.context.database.read() as connection:
+        return bool(snapshot.commit and purges.current(connection, snapshot.vault.record.id, snapshot.commit))
 
 
 def _catch_up(snapshot: Snapshot, files: Path, mark: Path) -> None:

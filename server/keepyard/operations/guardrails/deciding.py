@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 from keepyard.access.caller import Caller, one_line
 from keepyard.access.permissions import Access, reach_id
-from keepyard.db import approvals, tokens
+from keepyard.db import approvals, purges, tokens
 from keepyard.db.approvals import PENDING, Approval, HeldFile, Standing
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
@@ -22,6 +22,7 @@ from keepyard.operations.guardrails import holding, lifecycle
 from keepyard.operations.guardrails.effects import EFFECTS
 from keepyard.operations.guardrails.policy import is_paranoid
 from keepyard.operations.guardrails.reviewing import ApprovalSummary, WhichApproval, find, summary_of
+from keepyard.operations.purging.overtaken import minding_purges
 from keepyard.operations.registry import Effect, catalogue, operation
 from keepyard.operations.services import Context
 from keepyard.operations.shapes import InVault, Result
@@ -174,15 +175,21 @@ def _repeat(
         with holding.approved(approval, files):
             return holding.or_pending(invocation, lambda: declared.run(as_agent, *vault, invocation.arguments))
 
+    with context.database.read() as connection:
+        purged = purges.count(connection, approval.vault_id)
     try:
-        result = (hooked.run(attempt) if hooked else attempt()).wire()
+        with minding_purges(context.services, approval.vault_id):
+            result = (hooked.run(attempt) if hooked else attempt()).wire()
     except Exception as failure:
         error = for_caller(failure, context.caller.request_id)
         running = replace(approval, status="running")
         lifecycle.end(context.open(agent).store, running, _status_for(error), error.message, context.caller)
         raise error from None
     with context.database.write() as connection:
-        approvals.change(connection, approval.id, status="approved", result=result, commit_id=result.get("commit"))
+        outcome: dict[str, Any] = {"result": result, "commit_id": result.get("commit")}
+        if purges.count(connection, approval.vault_id) != purged:
+            outcome = {"reason": "The vault was purged while this ran, so its result was not kept."}
+        approvals.change(connection, approval.id, status="approved", **outcome)
 
 
 def _status_for(error: KeepyardError) -> str:

@@ -15,7 +15,7 @@ from typing import ClassVar, Literal
 
 from keepyard.access.caller import one_line
 from keepyard.access.permissions import Access
-from keepyard.db import approvals
+from keepyard.db import approvals, purges
 from keepyard.db.approvals import Approval, HeldFile
 from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Forbidden, TooLarge, TooMany, quoted, size_text
@@ -25,6 +25,7 @@ from keepyard.operations.call import Invocation, Proceed, interceptor
 from keepyard.operations.guardrails import announcing
 from keepyard.operations.guardrails.effects import INSTRUCT, RECORD, effects_of, is_hidden
 from keepyard.operations.guardrails.policy import HIDDEN, PARANOID, TIMEOUT, Question, question_for
+from keepyard.operations.purging.overtaken import overtaken
 from keepyard.operations.registry import Effect
 from keepyard.operations.shapes import Result, Timestamp
 from keepyard.settings import Settings
@@ -42,10 +43,17 @@ class Held(Forbidden):
     """An agent's change needs a person's approval, and came by a route on which it cannot wait for one."""
 
     def __init__(
-        self, access: Access, question: Question, changeset: ChangeSet | None = None, files: tuple[HeldFile, ...] = ()
+        self,
+        access: Access,
+        question: Question,
+        changeset: ChangeSet | None = None,
+        files: tuple[HeldFile, ...] = (),
+        purged: int = 0,
     ) -> None:
         super().__init__(question.why, _NO_WAITING)
         self.access, self.question, self.changeset, self.files = access, question, changeset, files
+        self.purged = purged
+        """How often the vault had been purged when the files were read. They are stored after its lock is let go."""
 
 
 class Pending(Result):
@@ -124,7 +132,9 @@ def hold_change(writing: Writing, changeset: ChangeSet) -> None:
         return
     if access.caller.channel in _CANNOT_WAIT:
         raise Held(access, question)
-    raise Held(access, question, changeset, _files(writing, changeset))
+    with writing.store.database.read() as connection:
+        purged = purges.count(connection, access.record.id)
+    raise Held(access, question, changeset, _files(writing, changeset), purged)
 
 
 @interceptor(300)
@@ -182,6 +192,8 @@ def _store(invocation: Invocation, held: Held) -> Approval:
     context, record = invocation.context, held.access.record
     approval = _request(invocation, held)
     with context.database.write() as connection:
+        if held.files and purges.count(connection, record.id) != held.purged:
+            raise overtaken()
         waiting = approvals.waiting_for(connection, approval.token_id, approval.created_at)
         if same := next((each for each in waiting if each.digest == approval.digest), None):
             return same

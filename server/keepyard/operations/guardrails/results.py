@@ -7,13 +7,14 @@ from typing import Any
 from pydantic import Field, PrivateAttr
 
 from keepyard.access.caller import one_line
-from keepyard.db import results
+from keepyard.db import purges, results
 from keepyard.db.schema import new_id
-from keepyard.errors import Invalid, NotFound, Unavailable
+from keepyard.errors import Conflict, Invalid, NotFound, Unavailable
 from keepyard.operations.call import Invocation, Proceed, interceptor, refusal_for
 from keepyard.operations.guardrails.holding import Pending
 from keepyard.operations.guardrails.reviewing import FOLLOW_UPS
 from keepyard.operations.guardrails.tool_calls import is_tool_call, spans_vaults
+from keepyard.operations.purging.overtaken import overtaken
 from keepyard.operations.purging.sweep import eraser
 from keepyard.operations.registry import Effect, operation
 from keepyard.operations.services import Context, Services
@@ -76,18 +77,22 @@ def read_result(context: Context, arguments: ReadResult) -> ResultPart:
 
 @interceptor(200)
 def externalize(invocation: Invocation, proceed: Proceed) -> Result:
-    result, caller = proceed(invocation), invocation.context.caller
-    if not (caller.token and (result.bulky or caller.token.compact_results) and is_tool_call(invocation)):
-        return result
-    if invocation.operation.name in _NEVER or isinstance(result, Pending) or refusal_for(caller, read_result):
+    caller, operation = invocation.context.caller, invocation.operation
+    if not (caller.token and (operation.result.bulky or caller.token.compact_results) and is_tool_call(invocation)):
+        return proceed(invocation)
+    if operation.name in _NEVER or refusal_for(caller, read_result):
+        return proceed(invocation)
+    with invocation.context.database.read() as connection:
+        purged = purges.count(connection)
+    if isinstance(result := proceed(invocation), Pending):
         return result
     wire = result.wire()
     text = _json(wire["items"] if isinstance(result, Page) else wire)
     if len(text) <= LIMIT:
         return result
     try:
-        return _summarised(invocation, result, wire, text)
-    except Unavailable:
+        return _summarised(invocation, result, wire, text, purged)
+    except (Unavailable, Conflict):
         # The operation has had its effect, so its whole result is better than an error.
         return result
 
@@ -98,12 +103,15 @@ def forget_results(services: Services, vault_id: str) -> None:
         results.drop_for_vault(connection, vault_id)
 
 
-def _summarised(invocation: Invocation, result: Result, wire: dict[str, Any], text: str) -> Summarised:
+def _summarised(invocation: Invocation, result: Result, wire: dict[str, Any], text: str, purged: int) -> Summarised:
+    """`purged` is how many purges there had been when the call began."""
     context, vault = invocation.context, invocation.vault
     assert context.caller.token
     sources = [vault.access] if vault and not spans_vaults(invocation) else context.reachable()
     handle, until = new_id("res"), context.now() + timedelta(minutes=context.settings.result_lifetime_minutes)
     with context.database.write() as connection:
+        if purges.count(connection) != purged:
+            raise overtaken()
         vault_ids, stored = [access.record.id for access in sources], text.encode(errors="replace").decode()
         results.add(connection, handle, context.caller.token.id, vault_ids, until, stored)
     message = "This is only a summary. Page through the whole result with read_result and this handle."

@@ -47,7 +47,7 @@ def refuse_credentials(writing: Writing, changeset: ChangeSet) -> None:
 
 
 def _labels(changeset: ChangeSet) -> str:
-    """These reach the audit trail, from which nothing can be erased."""
+    """These are kept in history just as content is."""
     return "\n".join([changeset.summary, *(change.path for change in changeset.arriving)])
 
 

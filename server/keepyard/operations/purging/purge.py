@@ -144,9 +144,9 @@ def _report(vault: Vault, target: Target, rewrite: Rewrite) -> PurgeReport:
     versions, paths = sorted({*rewrite.blobs, *rewrite.dropped}), sorted(rewrite.paths)
     warnings = []
     if not rewrite.commits:
-        warnings.append("No commit holds it. Only uncommitted files, pending changes and caches would be cleaned.")
-    if rewrite.renamed:
-        warnings.append("The text is in a file's name. The file is renamed, but the audit trail keeps the old name.")
+        warnings.append("No commit holds it. Only uncommitted files, records and caches would be cleaned.")
+    if target.text and any(MARKER in path for path in paths):
+        warnings.append("Where the text is in a file's name, the file is renamed, in the audit trail too.")
     if target.blobs and len(paths) > 1:
         warnings.append("Several paths have had exactly this content, and it is erased from all of them.")
     if rewrite.dropped:

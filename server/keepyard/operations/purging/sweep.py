@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from keepyard.db import purges
@@ -11,6 +12,7 @@ from keepyard.db.vaults import Role
 from keepyard.durable import private_folder
 from keepyard.errors import Unavailable
 from keepyard.git.rewriting import Rewrite
+from keepyard.operations.purging.names import scrub_late_rows
 from keepyard.operations.services import Context, Services
 from keepyard.vault import hooks, landing, purge
 from keepyard.vault.handle import Vault
@@ -78,6 +80,8 @@ def finish(services: Services, vault_id: str) -> None:
         purge.drop_objects(store, retired)
     services.stores.forget(vault_id)
     hooks.passed("purge-dropped")
+    for record in unfinished:
+        scrub_late_rows(services, record)
     _run_erasers(services, vault_id)
     with services.database.write() as connection:
         for record in unfinished:
@@ -85,10 +89,19 @@ def finish(services: Services, vault_id: str) -> None:
     purges.empty_log(services.database)
 
 
+def repeat(services: Services, vault_id: str) -> None:
+    """Erase the copies again, after work that began before the vault's latest purge has stored its own."""
+    with services.database.write() as connection:
+        latest = purges.find(connection, vault_id)[0]
+        purges.change(connection, latest.id, finished_at=None)
+    _receipt(services, latest).unlink(missing_ok=True)
+    finish(services, vault_id)
+
+
 def clear_cache(services: Services, record: PurgeRecord) -> None:
     """Close this process's view of the vault, and delete this machine's derived files, once for each purge."""
     services.stores.forget(record.vault_id)
-    receipt = services.settings.cache_folder / "purges" / record.id
+    receipt = _receipt(services, record)
     if receipt.exists():
         return
     with suppress(Unavailable):
@@ -103,6 +116,10 @@ def erase_copies(services: Services, vault_id: str) -> None:
     _delete_cached(services, vault_id)
     _run_erasers(services, vault_id)
     purges.empty_log(services.database)
+
+
+def _receipt(services: Services, record: PurgeRecord) -> Path:
+    return services.settings.cache_folder / "purges" / record.id
 
 
 def _run_erasers(services: Services, vault_id: str) -> None:

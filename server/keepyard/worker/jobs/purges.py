@@ -4,7 +4,7 @@ import threading
 
 from keepyard.db import purges
 from keepyard.logs import log_failure
-from keepyard.operations.purging import sweep
+from keepyard.operations.purging import names, sweep
 from keepyard.operations.services import Services
 from keepyard.vault import purge
 from keepyard.worker.job import Job
@@ -36,6 +36,7 @@ def follow_purges(services: Services, stop: threading.Event) -> None:
     for record in records:
         if record.id not in seen:
             sweep.clear_cache(services, record)
+            names.scrub_late_rows(services, record)
             seen.add(record.id)
 
 

@@ -1,0 +1,57 @@
+"""The one change that the audit trail allows: a purged text gives way to the marker in the names of files."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, cast, select, update
+
+from keepyard.db.audit import audit, audit_files
+from keepyard.db.redaction import _unguarded
+
+Scrub = Callable[[str], str]
+
+_NAMING = ("path", "moves", "old_names")
+"""The keys of a row's detail that hold names. Who did what, and when, can never be purged."""
+
+
+def scrub_files(connection: Connection, vault_id: str, scrub: Scrub) -> None:
+    ours = audit_files.c.vault_id == vault_id
+    paths = connection.scalars(select(audit_files.c.path).where(ours).distinct()).all()
+    changes = [{"key": path, "value": new} for path in paths if (new := scrub(path)) != path]
+    _overwrite(connection, audit_files, "path", ours & (audit_files.c.path == bindparam("key")), changes)
+
+
+def scrub_details(
+    connection: Connection, vault_id: str, scrub: Scrub, between: tuple[datetime, datetime] | None = None
+) -> bool:
+    """Whether any row held the text."""
+    text = cast(audit.c.detail, Text)
+    rows = [audit.c.vault_id == vault_id, *([audit.c.at.between(*between)] if between else [])]
+    mended = {}
+    # Most rows are reads, and most of those repeat one another.
+    for stored in connection.scalars(select(text).where(*rows).distinct()).all():
+        detail = json.loads(stored)
+        if (new := detail | {key: _scrubbed(detail[key], scrub) for key in _NAMING if key in detail}) != detail:
+            mended[stored] = new
+    found = connection.execute(select(audit.c.id, text).where(*rows)) if mended else ()
+    changes = [{"key": number, "value": mended[stored]} for number, stored in found if stored in mended]
+    _overwrite(connection, audit, "detail", audit.c.id == bindparam("key"), changes)
+    return bool(changes)
+
+
+def _scrubbed(value: Any, scrub: Scrub) -> Any:
+    if isinstance(value, dict):
+        return {scrub(key): _scrubbed(inner, scrub) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(inner, scrub) for inner in value]
+    return scrub(value) if isinstance(value, str) else value
+
+
+def _overwrite(
+    connection: Connection, table: Table, column: str, which: ColumnElement[bool], changes: list[dict[str, Any]]
+) -> None:
+    if changes:
+        with _unguarded(connection, table):
+            connection.execute(update(table).where(which).values({column: bindparam("value")}), changes)

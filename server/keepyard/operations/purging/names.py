@@ -1,0 +1,34 @@
+"""Takes a purged text out of the file names in the audit trail."""
+
+from datetime import timedelta
+
+from keepyard.db import audit_names, purges
+from keepyard.db.engine import Connection
+from keepyard.db.purges import PurgeRecord
+from keepyard.formats.fingerprints import Fingerprint
+from keepyard.operations.admin.trail import Trail
+from keepyard.operations.services import Services
+from keepyard.vault import purged
+from keepyard.vault.purged import Purged
+from keepyard.vault.store import Store
+
+_NEARBY = timedelta(hours=1)
+
+
+@purged.recorder
+def scrub_trail(connection: Connection, store: Store, done: Purged) -> None:
+    if text := done.target.text:
+        # In the order in which a write locks the two tables.
+        audit_names.scrub_details(connection, store.id, text.scrub_name)
+        audit_names.scrub_files(connection, store.id, text.scrub_name)
+
+
+def scrub_late_rows(services: Services, record: PurgeRecord) -> None:
+    """Each process records reads in batches, so one from before the purge can reach the trail after it."""
+    if record.fingerprint:
+        services.part(Trail).flush()
+        scrub, around = Fingerprint.load(record.fingerprint).scrub_name, (record.at - _NEARBY, record.at + _NEARBY)
+        with services.database.write() as connection:
+            changed = audit_names.scrub_details(connection, record.vault_id, scrub, around)
+        if changed:
+            purges.empty_log(services.database)
