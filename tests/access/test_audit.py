@@ -5,10 +5,18 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from urllib.parse import urlsplit
 
+import pytest
+
 from keepyard.access import passwords
+from keepyard.operations.admin import trail
 from keepyard.operations.admin.audit import inert_cell
 from support.oauth import csrf_in, rpc, signed_in
 from support.programs import eventually
+
+
+@pytest.fixture
+def quick_batches(monkeypatch):
+    monkeypatch.setattr(trail, "_BATCH_SECONDS", 0.05)
 
 
 def actions(client, **filters):
@@ -71,7 +79,7 @@ def test_a_refusal_that_comes_before_any_operation_is_audited_too(yard):
     assert browser.get("/v/alice/absent").status_code == 404 and actions(yard.human("bob"), outcome="refused") == []
 
 
-def test_a_forged_form_and_a_throttled_sign_in_are_audited(yard, monkeypatch):
+def test_a_forged_form_and_a_throttled_sign_in_are_audited(yard, monkeypatch, quick_batches):
     browser = signed_in(yard, yard.serve())
     assert browser.post("/vaults/demo").status_code == 403
     monkeypatch.setattr(passwords, "PER_NAME_AND_ADDRESS", 1)
@@ -94,7 +102,7 @@ def test_rows_are_paged_and_filtered_by_time(db_yard):
     assert alice.refused("list_audit", cursor="junk")["code"] == 400 and actions(alice, user="a\0b") == []
 
 
-def test_reads_and_last_use_are_written_unasked(yard, agent):
+def test_reads_and_last_use_are_written_unasked(yard, agent, quick_batches):
     server = yard.serve()
     assert server.http(agent).get("/api/v1/vaults/alice/personal/notes").status_code == 200
     for _ in range(3):
@@ -117,7 +125,7 @@ def test_an_export_has_every_row_and_no_formula(yard):
     assert http.get("/api/v1/audit/export", params={"format": "xls"}).status_code == 400
 
 
-def test_a_token_past_its_rate_limit_waits_and_others_do_not(yard):
+def test_a_token_past_its_rate_limit_waits_and_others_do_not(yard, quick_batches):
     yard.configure(rate_limit=3)
     now = datetime.now(UTC)
     yard.clock = lambda: now

@@ -1,5 +1,8 @@
 """What becomes of a person's text, without a browser's scripts to help."""
 
+import re
+from html import unescape
+
 import pytest
 
 from support.oauth import csrf_in, signed_in
@@ -45,3 +48,48 @@ def test_saving_keeps_the_bytes_of_untouched_lines_in_any_encoding(yard, person,
     saved = person.post("/v/alice/imported/edit", data={"path": "n.md", "hash": note["hash"], "text": text})
     assert saved.status_code == 303
     assert (yard.checkout("alice/imported") / "n.md").read_bytes() == original.replace(b"old", b"new")
+
+
+def hidden_fields(page):
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text))
+
+
+def test_a_merge_keeps_what_was_typed_on_the_page_of_the_conflict(person, agent):
+    agent.put("a.md", "one\ntwo\nthree\n")
+    form = hidden_fields(person.get(f"{VAULT}/edit/a.md"))
+    agent.put("a.md", "one\ntwo\ntheirs\n")
+    conflict = person.post(f"{VAULT}/edit", data=form | {"text": "mine\ntwo\nthree\n"})
+    assert conflict.status_code == 409
+    form = hidden_fields(conflict) | {"choice": "merge"}
+    merged = person.post(f"{VAULT}/resolve", data=form | {"text": "mine\nmore\nthree\n"}).text
+    assert "mine\nmore\ntheirs\n</textarea>" in merged and "marker" not in merged
+    assert "delete the marker lines" in person.post(f"{VAULT}/resolve", data=form | {"text": "one\ntwo\nmine\n"}).text
+    lost = person.post(f"{VAULT}/resolve", data=form | {"their_commit": "0" * 40, "text": TEXT})
+    assert lost.status_code == 409 and SHOWN in lost.text
+
+
+def test_a_failure_tells_a_person_nothing_that_only_a_program_can_do(person, agent):
+    stale = agent.put("a.md", "one")["hash"]
+    commit = agent.put("a.md", "two")["commit"]
+    agent.put("myNote.md", "three")
+
+    def told(address, **form):
+        page = person.post(VAULT + address, data=form) if form else person.get(VAULT + address)
+        return unescape(re.search(r'role="alert">([^<]*)', page.text)[1])
+
+    changed = '"a.md" has changed since that page was loaded, so it was left alone. Reload, look, and try again.'
+    assert told("/delete", path="a.md", hash=stale) == told("/move", path="a.md", to="b.md", hash=stale) == changed
+    restoring = {"path": "a.md", "commit": commit}
+    assert told("/activity/restore", **restoring, to="myNote.md").startswith('There is already a file at "myNote.md"')
+    assert "has been moved or deleted" in told("/activity/restore", **restoring, to="gone.md", base_hash=stale)
+    assert told("/history/b.md") == 'There has never been a file at "b.md".'
+    assert told("/tasks", id="t_1", status="done") == 'There is no task "t_1".'
+    assert "tokenId" not in told("/activity/token?token=x") and "arguments are" not in told("/tasks", status="x")
+    assert told("/memory", path="mynote.md", text="x").endswith('Did you mean "myNote.md"?')
+    by_script = person.get(f"{VAULT}/tree?cursor=x", headers={"X-Requested-With": "fetch"})
+    assert by_script.json() == {"error": "That cursor did not come from this list.", "code": 400}
+
+
+def test_the_home_page_names_a_capture_by_its_first_words(person, agent):
+    agent("capture", text="Call the\nprinter")
+    assert ">Call the printer</a>" in person.get(VAULT).text

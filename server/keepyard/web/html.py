@@ -9,10 +9,11 @@ from urllib.parse import quote, urlencode
 
 from litestar import Response
 
-from keepyard.errors import size_text
+from keepyard.errors import KeepyardError, size_text
 from keepyard.formats.text import timestamp
 from keepyard.paths import is_note, stem_of
 from keepyard.web.assets import asset_url, has_bundle
+from keepyard.web.wording import for_person
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -45,12 +46,18 @@ def moment(value: datetime | str) -> str:
     return timestamp(value) if isinstance(value, datetime) else value
 
 
+def _shown(value: Any) -> Any:
+    return for_person(value) if isinstance(value, KeepyardError) else value
+
+
 @cache
 def _templates() -> "Environment":
     from jinja2 import Environment, FileSystemLoader
 
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False)
+    environment = Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False, finalize=_shown
+    )
     environment.globals.update(url=url, file_url=file_url, asset=asset_url, has_bundle=has_bundle)
     environment.filters.update(moment=moment, stem=stem_of, size=size_text)
     return environment

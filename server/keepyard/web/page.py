@@ -25,6 +25,7 @@ from keepyard.vault.handle import Vault
 from keepyard.web import navigation
 from keepyard.web.html import html, url
 from keepyard.web.session import check_csrf, csrf_token, see_other, signed_in
+from keepyard.web.wording import for_person
 
 VAULT = "/v/{owner}/{name}"
 """The start of a page within a vault. Such a page is a 404 unless the visitor may read that vault."""
@@ -191,7 +192,7 @@ def _serve(view: View, request: AnyRequest, body: bytes) -> Response[Any]:
     except Exception as failure:
         error = for_caller(failure, request_id(request.scope))
     if "x-requested-with" in request.headers:
-        return json_response(error.body(), error.code, error_headers(error))
+        return json_response(error.body() | {"error": for_person(error)}, error.code, error_headers(error))
     typed = ""
     with suppress(Invalid):
         typed = _fields(request, body).get("text", [""])[-1]

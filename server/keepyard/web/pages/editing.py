@@ -14,7 +14,7 @@ from keepyard.formats.merge import merge
 from keepyard.formats.note import parse_note
 from keepyard.formats.text import decode, revised
 from keepyard.operations.files.transfer import read_file, write_file
-from keepyard.paths import folder_of, is_note, portable_name
+from keepyard.paths import folder_of, is_note, portable_name, vault_path
 from keepyard.web.html import file_url
 from keepyard.web.page import VAULT, Visit, page
 from keepyard.web.pages.files import text_of
@@ -77,20 +77,26 @@ def save(visit: Visit) -> Response[Any]:
     return visit.go(f"{file_url(visit.vault.record.full_name, path)}?saved=1", "Saved.")
 
 
-def _conflict(visit: Visit, path: str, mine: str, error: Conflict) -> dict[str, Any]:
-    """The other version, and both merged. The form keeps its old hash until the person has chosen."""
-    file, commit = visit.find(read_file, path=path), visit.field("commit")
+def _version(visit: Visit, path: str, commit_field: str, hash_field: str) -> str | None:
+    """The text that two of the form's fields name, if history has it."""
+    commit = visit.field(commit_field)
     known = _COMMIT.fullmatch(commit) and visit.vault.store.repository.has(commit)
-    old = visit.vault.read_at(commit, path) if known else None
-    base = for_editing(decode(old.content).text) if old and old.hash == visit.field("hash") else ""
-    theirs = for_editing(decode(file.data).text) if file else ""
+    file = visit.vault.read_at(commit, path) if known else None
+    return for_editing(decode(file.content).text) if file and file.hash == visit.field(hash_field) else None
+
+
+def _conflict(visit: Visit, path: str, mine: str, error: Conflict) -> dict[str, Any]:
+    """What the other writer did. The form keeps its old hash until the person has chosen."""
+    head = visit.vault.head()
+    file = visit.vault.read_at(head, path)
+    base, theirs = _version(visit, path, "commit", "hash") or "", for_editing(decode(file.content).text) if file else ""
     conflict = {
         "writer": error.details.get("lastWriter") or {"kind": "human"},
         "deleted": file is None,
         "diff": unified(base, theirs),
-        "merged": merge(base, mine, theirs),
+        "clashes": merge(base, mine, theirs).conflicts,
         "hash": file.hash if file else "",
-        "commit": visit.vault.head(),
+        "commit": head,
     }
     return {"conflict": conflict}
 
@@ -99,10 +105,17 @@ def _conflict(visit: Visit, path: str, mine: str, error: Conflict) -> dict[str, 
 def resolve(visit: Visit) -> Response[Any]:
     """Go on editing on top of the other version, with the merged text or one's own. Nothing is saved yet."""
     visit.require(Role.WRITER)
-    text = for_editing(visit.field("merged" if visit.field("choice") == "merge" else "text"))
+    path, text, clashes = vault_path(visit.field("path")), for_editing(visit.field("text")), 0
+    if visit.field("choice") == "merge":
+        # Merged only now, since the person may have typed more on the conflict's page.
+        theirs = _version(visit, path, "their_commit", "their_hash")
+        if theirs is None:
+            raise Conflict("The other version is no longer in history.", "Open the note again, and paste your text in.")
+        merged = merge(_version(visit, path, "commit", "hash") or "", text, theirs)
+        text, clashes = merged.text, merged.conflicts
     base_hash = visit.field("their_hash")
-    values = {"path": visit.field("path"), "hash": base_hash, "commit": visit.field("their_commit")}
-    return _editor(visit, 200, text=text, is_new=not base_hash, resolved=True, **values)
+    values = {"path": path, "hash": base_hash, "commit": visit.field("their_commit"), "clashes": clashes}
+    return _editor(visit, 200, text=text, is_new=not base_hash, resolved=visit.field("choice"), **values)
 
 
 @page(f"{VAULT}/preview", "POST")

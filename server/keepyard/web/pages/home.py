@@ -4,11 +4,14 @@ from typing import Any
 
 from litestar import Response
 
+from keepyard.formats.frontmatter import read_frontmatter
+from keepyard.formats.text import decode
 from keepyard.index import browse
 from keepyard.operations.admin.tokens import list_apps, list_tokens
 from keepyard.operations.browse.folders import list_folder
 from keepyard.operations.history.listing import history
 from keepyard.operations.notes.listing import list_notes
+from keepyard.paths import is_under, stem_of
 from keepyard.web.html import url
 from keepyard.web.navigation import Nav
 from keepyard.web.page import VAULT, Visit, page
@@ -33,11 +36,20 @@ def home(visit: Visit) -> Response[Any]:
     credentials = [*visit.call(list_tokens).items, *visit.call(list_apps).items]
     return visit.show(
         "home.html",
-        recent=[(path, title, latest[path]) for path, title in titles.items()][:_RECENT],
+        recent=[(path, _named(visit, path, title), latest[path]) for path, title in list(titles.items())[:_RECENT]],
         notes=visit.call(list_notes, limit=1).total,
         top=visit.call(list_folder, limit=24),
         connected=any(each.last_used_at for each in credentials),
     )
+
+
+def _named(visit: Visit, path: str, title: str) -> str:
+    """A capture's name is only its id, so its first words stand for it."""
+    is_capture = is_under(path, "inbox") and title == stem_of(path) and title.startswith("cap_")
+    file = visit.vault.read_at(visit.vault.head(), path) if is_capture else None
+    text = decode(file.content).text if file else ""
+    words = " ".join(text[read_frontmatter(text).body :][:1000].split())
+    return (f"{words[:60].rstrip()}…" if len(words) > 60 else words) or title
 
 
 HANDLERS = [start, home]

@@ -71,7 +71,8 @@ function showPreview(shown) {
 
 toggle.hidden = !isMarkdown;
 toggle.addEventListener("click", () => showPreview(pane.hidden));
-showPreview(isMarkdown && matchMedia("(min-width: 72rem)").matches);
+// The markers of a merge read as a heading and a quotation.
+showPreview(isMarkdown && !("clashes" in form.dataset) && matchMedia("(min-width: 72rem)").matches);
 
 form.addEventListener("input", () => {
   keepDraft();

@@ -170,6 +170,7 @@ function settle() {
 filter.addEventListener("input", list);
 filter.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
 new MutationObserver(redraw).observe(document.documentElement, { attributes: true });
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 new ResizeObserver(() => {
   fit();
   redraw();
