@@ -41,6 +41,13 @@ def test_a_snippet_shows_no_highlight_marks_or_block_ids(agent):
     assert "^a1b2" in agent.items("search", query="a1b2")[0]["snippet"]
 
 
+def test_a_snippet_is_the_same_whatever_the_line_ends(yard):
+    text = "".join(f"- line {number} ^b{number}\n" for number in range(60)) + "- vixen ^last\n- end\n"
+    agent = yard.imported({"lf.md": text, "cr.md": text.replace("\n", "\r")})
+    one, other = (hit["snippet"] for hit in agent.items("search", query="vixen"))
+    assert one == other and one.endswith("line 59 vixen end")
+
+
 def test_query_syntax_is_only_text(agent):
     agent.put("a.md", "otter")
     for query in ['otter"', "otter AND (", "NEAR(otter", "otter*", "^otter", "otter' --", "{otter}", "otter\0"]:

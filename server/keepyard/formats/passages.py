@@ -8,6 +8,7 @@ from typing import NamedTuple
 from keepyard.formats.markdown import BLOCK_ID, HIGHLIGHT
 from keepyard.formats.note import Note
 from keepyard.formats.terms import blanked, is_unspaced, stem, words
+from keepyard.formats.text import with_line_feeds
 
 _ENOUGH, _LONGEST = 280, 560
 """Characters. A passage ends at the first line end past the one, and inside a line rather than pass the other."""
@@ -39,10 +40,10 @@ def passages_of(note: Note) -> list[Passage]:
 
 
 def cut(heading: str, text: str) -> Iterator[Passage]:
-    heading, start = heading[:200], 0
+    heading, start, fed = heading[:200], 0, with_line_feeds(text)
     while start < len(text):
         limit = start + _LONGEST
-        end = text.find("\n", start + _ENOUGH, limit) + 1 or (limit if limit >= len(text) else _break(text, start))
+        end = fed.find("\n", start + _ENOUGH, limit) + 1 or (limit if limit >= len(text) else _break(text, start))
         if not (piece := text[start:end]).isspace():
             yield Passage(heading, piece)
         start = end
@@ -56,6 +57,7 @@ def _break(text: str, start: int) -> int:
 
 def plain(text: str) -> str:
     """One line, with links as their labels and most other markup gone."""
+    text = with_line_feeds(text)
     text = BLOCK_ID.sub("", text) if "^" in text else text
     text = HIGHLIGHT.sub(r"\1", text) if "==" in text else text
     return " ".join(_MARKUP.sub(lambda found: found[1] or found[2] or "", _LINE_MARKS.sub("", text)).split())
