@@ -1,6 +1,7 @@
 import gzip
 import os
 import random
+import subprocess
 import threading
 import tracemalloc
 
@@ -52,6 +53,18 @@ def test_only_those_with_a_role_get_in_and_are_told_why(yard, server, agent):
     reader = Clone(yard, server, yard.human(read_only=True))
     reader.commit({"a.md": ""})
     assert "read-only" in reader.refused()
+
+
+def test_following_a_refusals_advice_after_a_fetch_reverts_no_ones_work(agent, clone):
+    clone.commit({"what?.md": "mine"})
+    advice = clone.git("push", check=False).split("`")[1]
+    agent.put("theirs.md", "written meanwhile")
+    clone.git("fetch")
+    subprocess.run(["sh", "-c", advice], cwd=clone.root, check=True)
+    clone.commit({"what?.md": None, "what.md": "mine"})
+    clone.git("pull", "--no-rebase", "--no-edit")
+    clone.push()
+    assert agent.items("list_notes") == ["theirs.md", "what.md"]
 
 
 def test_a_commit_that_breaks_a_rule_is_refused_even_if_a_later_one_mends_it(yard, agent):

@@ -22,7 +22,11 @@ from keepyard.vault.changes import ChangeSet, Incoming, StoredChange
 from keepyard.vault.gate import Writing
 from keepyard.vault.handle import Vault
 
-_REWRITE = "The commit has to change, not only the file: `git reset --soft @{upstream}`, put it right, commit again."
+# Resetting to the upstream itself would, after a fetch, make the next commit revert what others have written since.
+_REWRITE = (
+    "The commit has to change, not only the file: "
+    "`git reset --soft $(git merge-base HEAD '@{upstream}')`, put it right, commit again."
+)
 _LONGEST_REF = 200
 
 
