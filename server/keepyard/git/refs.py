@@ -8,6 +8,7 @@ import pygit2
 
 from keepyard.git.command import GitFailed, run_git
 from keepyard.git.repository import Repository
+from keepyard.paths import is_unicode
 
 BRANCHES, TAGS = "refs/heads/", "refs/tags/"
 
@@ -27,6 +28,12 @@ def listing(repository: Repository) -> dict[str, str]:
         if name.startswith((BRANCHES, TAGS)) and isinstance(reference.raw_target, pygit2.Oid):
             found[name] = str(reference.raw_target)
     return dict(sorted(found.items()))
+
+
+def branches(repository: Repository) -> dict[str, str]:
+    """Each branch's commit, by its short name."""
+    found = {ref: commit for ref, commit in listing(repository).items() if ref.startswith(BRANCHES) and is_unicode(ref)}
+    return {ref.removeprefix(BRANCHES): commit for ref, commit in found.items()}
 
 
 def is_valid(name: str) -> bool:

@@ -12,7 +12,7 @@ from keepyard.formats.agents.manifest import MANIFEST, read_manifest, read_sub_a
 from keepyard.formats.agents.memory import read_layers
 from keepyard.formats.agents.reader import YAML, Problem, Reader, Severity, Skip
 from keepyard.formats.agents.schedules import read_schedules
-from keepyard.git.branches import branches
+from keepyard.git.refs import branches
 from keepyard.operations.agents.approvals import State, standings
 from keepyard.operations.agents.definition import load_definition, resolve
 from keepyard.operations.agents.folders import FolderTree

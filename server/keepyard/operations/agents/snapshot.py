@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from keepyard.errors import NotFound, quoted
 from keepyard.formats.agents.reader import Kind, Problem, Reader
-from keepyard.git.branches import branches
+from keepyard.git.refs import branches
 from keepyard.git.repository import Repository
 from keepyard.git.trees import Entry
 from keepyard.operations.services import Context, Services

@@ -65,16 +65,17 @@ class DeletedBranch(Result):
 @operation(Effect.READ, "List a vault's branches.")
 def list_branches(context: Context, vault: Vault, arguments: ListBranches) -> Page[Branch]:
     repository = vault.store.repository
-    main, head = pushing.main_branch(repository), repository.head()
-    found = [item for item in refs.listing(repository).items() if item[0].startswith(BRANCHES) and is_unicode(item[0])]
-    page = page_of(sorted(found, key=lambda item: item[0] != main), arguments.cursor, arguments.limit)
+    main, head = pushing.main_branch(repository).removeprefix(BRANCHES), repository.head()
+    found = sorted(refs.branches(repository).items(), key=lambda item: item[0] != main)
+    page = page_of(found, arguments.cursor, arguments.limit)
     items = []
-    for ref, commit in page.items:
+    for name, commit in page.items:
         ahead, behind = refs.ahead_and_behind(repository, commit, head) if head and commit != head else (0, 0)
         subject, at = refs.tip(repository, commit)
-        name = ref.removeprefix(BRANCHES)
         items.append(
-            Branch(name=name, commit=commit, main=ref == main, ahead=ahead, behind=behind, subject=subject[:200], at=at)
+            Branch(
+                name=name, commit=commit, main=name == main, ahead=ahead, behind=behind, subject=subject[:200], at=at
+            )
         )
     return Page(items=items, total=page.total, cursor=page.cursor)
 
