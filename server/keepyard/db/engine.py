@@ -1,6 +1,8 @@
 """The connection to the records, on Postgres or SQLite."""
 
 import os
+import select
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -16,6 +18,8 @@ from keepyard.settings import Settings
 __all__ = ["Connection", "Database", "Duplicate"]
 
 _URL_REMEDY = "Set KEEPYARD_DATABASE_URL to a URL such as postgresql://keepyard:password@host/keepyard, or unset it."
+_POOLED: dict[str, Any] = {"pool_size": 8, "pool_use_lifo": True, "hide_parameters": True}
+_TRUSTED_SECONDS = 1
 
 
 class Duplicate(Conflict):
@@ -101,7 +105,7 @@ def _sqlite(url: URL, file: Path) -> Engine:
         # SQLite gives its sidecar files the mode of this one.
         os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
     arguments = {"timeout": 30, "isolation_level": None}
-    engine = create_engine(url, connect_args=arguments, pool_size=8, max_overflow=-1, hide_parameters=True)
+    engine = create_engine(url, connect_args=arguments, max_overflow=-1, **_POOLED)
 
     @event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:
@@ -114,14 +118,22 @@ def _sqlite(url: URL, file: Path) -> Engine:
 def _postgres(url: URL) -> Engine:
     # Without these, a database that vanishes from the network would hang its callers for many minutes.
     patience = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
-    return create_engine(
-        url,
-        connect_args={"autocommit": True, **{name: value for name, value in patience.items() if name not in url.query}},
-        pool_size=8,
-        max_overflow=8,
-        pool_pre_ping=True,
-        hide_parameters=True,
-    )
+    arguments = {"autocommit": True, **{name: value for name, value in patience.items() if name not in url.query}}
+    engine = create_engine(url, connect_args=arguments, max_overflow=8, **_POOLED)
+
+    @event.listens_for(engine, "checkout")
+    def verify(connection: Any, record: Any, _: Any) -> None:
+        """Postgres writes to a connection before it drops it, so one that is silent and in steady use needs no ping."""
+        now, watch = time.monotonic(), select.poll()
+        rested, record.info["used"] = now - record.info.get("used", now), now
+        try:
+            watch.register(connection.fileno(), select.POLLIN)
+            if rested > _TRUSTED_SECONDS or watch.poll(0):
+                connection.execute("SELECT 1")
+        except engine.dialect.loaded_dbapi.Error as error:
+            raise exc.InvalidatePoolError from error
+
+    return engine
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from sqlalchemy import (
 )
 
 from keepyard.db.accounts import Account, accounts
+from keepyard.db.lookups import Lookup
 from keepyard.db.schema import Moment, metadata
 from keepyard.db.tokens import Token, tokens
 
@@ -98,7 +99,7 @@ class Issued(NamedTuple):
     user: Account
 
 
-_ISSUED = (
+_ISSUED = Lookup(
     select(secrets, apps, tokens, accounts)
     .select_from(secrets.join(apps).join(tokens).join(accounts))
     .where(secrets.c.secret_hash == bindparam("hash"))
@@ -137,7 +138,7 @@ def add_secret(connection: Connection, secret: Secret) -> None:
 
 
 def issued(connection: Connection, secret_hash: str) -> Issued | None:
-    row = connection.execute(_ISSUED, {"hash": secret_hash}).first()
+    row = next(iter(_ISSUED(connection, hash=secret_hash)), None)
     if row is None:
         return None
     values = iter(row)

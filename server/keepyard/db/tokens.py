@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from keepyard.db.accounts import Account, accounts
+from keepyard.db.lookups import Lookup
 from keepyard.db.schema import Moment, metadata
 
 tokens = Table(
@@ -62,8 +63,8 @@ class Token:
     revoked_at: datetime | None = None
 
 
-_WITH_USER = select(tokens, accounts).join_from(tokens, accounts).order_by(tokens.c.created_at, tokens.c.id)
-_BY_HASH = _WITH_USER.where(tokens.c.secret_hash == bindparam("hash"))
+_WITH_USER = select(tokens, accounts).join_from(tokens, accounts)
+_BY_HASH = Lookup(_WITH_USER.where(tokens.c.secret_hash == bindparam("hash")))
 _WIDTH = len(tokens.c)
 
 
@@ -72,14 +73,14 @@ def add(connection: Connection, token: Token) -> None:
 
 
 def with_hash(connection: Connection, secret_hash: str) -> tuple[Token, Account] | None:
-    row = connection.execute(_BY_HASH, {"hash": secret_hash}).first()
+    row = next(iter(_BY_HASH(connection, hash=secret_hash)), None)
     return (Token(*row[:_WIDTH]), Account(*row[_WIDTH:])) if row else None
 
 
 def find(
     connection: Connection, *, user_id: str | None = None, token_id: str | None = None
 ) -> list[tuple[Token, Account]]:
-    query = _WITH_USER
+    query = _WITH_USER.order_by(tokens.c.created_at, tokens.c.id)
     if user_id is not None:
         query = query.where(tokens.c.user_id == user_id)
     if token_id is not None:

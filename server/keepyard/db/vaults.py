@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 from keepyard.db.accounts import Account, accounts, memberships
+from keepyard.db.lookups import Lookup
 from keepyard.db.schema import Moment, metadata
 
 vaults = Table(
@@ -86,8 +87,9 @@ _ROLES = union_all(
 ).subquery()
 _GRANTED = _RECORDS.add_columns(_ROLES.c.role).join(_ROLES, _ROLES.c.vault_id == vaults.c.id)
 _IS_NAMED = (accounts.c.name == bindparam("owner")) & (vaults.c.name == bindparam("name"))
-_GRANTED_BY_NAME = _GRANTED.where(_IS_NAMED)
-_GRANTED_BY_ID = _GRANTED.where(vaults.c.id == bindparam("id"))
+_ALL_GRANTED = Lookup(_GRANTED)
+_GRANTED_BY_NAME = Lookup(_GRANTED.where(_IS_NAMED).order_by(None))
+_GRANTED_BY_ID = Lookup(_GRANTED.where(vaults.c.id == bindparam("id")).order_by(None))
 
 
 def add(connection: Connection, vault: VaultRecord) -> None:
@@ -112,13 +114,14 @@ def granted(
     connection: Connection, user_id: str, *, name: tuple[str, str] | None = None, vault_id: str | None = None
 ) -> list[tuple[VaultRecord, Role]]:
     """The vaults on which a user has a role, directly or through a team, each with the highest such role."""
-    query, values = _GRANTED, {"user": user_id}
     if name:
-        query, values = _GRANTED_BY_NAME, values | {"owner": name[0], "name": name[1]}
+        rows = _GRANTED_BY_NAME(connection, user=user_id, owner=name[0], name=name[1])
     elif vault_id:
-        query, values = _GRANTED_BY_ID, values | {"id": vault_id}
+        rows = _GRANTED_BY_ID(connection, user=user_id, id=vault_id)
+    else:
+        rows = _ALL_GRANTED(connection, user=user_id)
     best: dict[str, tuple[VaultRecord, Role]] = {}
-    for *columns, role_name in connection.execute(query, values):
+    for *columns, role_name in rows:
         vault, role = VaultRecord(*columns), Role[role_name.upper()]
         if vault.id not in best or role > best[vault.id][1]:
             best[vault.id] = vault, role
