@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 
 from anyio import to_thread
 from litestar import Litestar
-from litestar.types import ASGIApp, ControllerRouterHandler
+from litestar.enums import ScopeType
+from litestar.types import ASGIApp, ControllerRouterHandler, Receive, Scope, Send
 
 from keepyard import logs
 from keepyard.api import table
@@ -21,7 +23,7 @@ from keepyard.worker.runner import running
 
 def create_app(settings: Settings, clock: Clock = utc_now) -> ASGIApp:
     logs.configure(settings.log_level)
-    services, mcp = Services(settings, clock), Endpoint(settings)
+    services, mcp, routes = Services(settings, clock), Endpoint(settings), _routes()
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
@@ -34,15 +36,26 @@ def create_app(settings: Settings, clock: Clock = utc_now) -> ASGIApp:
         finally:
             services.close()
 
-    app = Litestar(
-        [*table.handlers(), mcp.handler(), *_handlers_in("keepyard.web"), *_handlers_in("keepyard.githttp")],
+    life = Litestar(lifespan=[lifespan], openapi_config=None, logging_config=None)
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        # The MCP SDK parses and answers its own requests, so Litestar's router would only add to their time.
+        app = life if scope["type"] != ScopeType.HTTP else mcp if scope["path"].startswith("/mcp") else routes
+        await app(scope, receive, send)
+
+    return Edge(dispatch, services)
+
+
+@cache
+def _routes() -> Litestar:
+    """It holds no state: a handler finds the services in its request."""
+    return Litestar(
+        [*table.handlers(), *_handlers_in("keepyard.web"), *_handlers_in("keepyard.githttp")],
         exception_handlers={Exception: error_response},
-        lifespan=[lifespan],
         openapi_config=None,
         logging_config=None,
         request_max_body_size=None,
     )
-    return Edge(app, services)
 
 
 def _handlers_in(package: str) -> list[ControllerRouterHandler]:

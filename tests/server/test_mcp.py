@@ -109,3 +109,26 @@ def test_the_url_and_the_token_must_agree(yard, agent):
     assert status("/mcpalice") == status("/mcp/alice/x") == 404
     assert status("/mcp", Host="evil.example") == 421
     assert status("/mcp", Origin="http://evil.example") == 403
+
+
+@pytest.mark.parametrize("revision", ["2026-07-28", "2025-11-25"])
+def test_a_tool_call_is_neither_run_nor_answered_for_a_caller_who_is_refused(yard, agent, revision):
+    yard.user("bob")
+    server = yard.serve()
+    meta = {"io.modelcontextprotocol/protocolVersion": revision, "io.modelcontextprotocol/clientCapabilities": {}}
+    headers = ACCEPT | {"MCP-Protocol-Version": revision, "Mcp-Method": "tools/call", "Mcp-Name": "write_note"}
+
+    def writing(path, content="one"):
+        params = {"name": "write_note", "arguments": {"path": path, "content": content}}
+        return PING | {"method": "tools/call", "params": params | ({"_meta": meta} if "2026" in revision else {})}
+
+    notification = {name: value for name, value in writing("a.md").items() if name != "id"}
+    malformed = [notification, writing("a.md") | {"params": 1}, [writing("a.md")], PING | {"id": "tools/call"}]
+    for body in (writing("a.md"), writing("a.md", "long " * 10_000), *malformed):
+        for client, path, status in ((None, "/mcp", 401), ("ky_wrong", "/mcp", 401), (agent, "/mcp/bob", 403)):
+            reply = server.http(client).post(path, json=body, headers=headers)
+            assert (reply.status_code, reply.json()["code"]) == (status, status)
+            assert ("resource_metadata" in reply.headers.get("www-authenticate", "")) == (status == 401)
+    assert agent.items("list_notes") == []
+    assert server.http(agent).post("/mcp", json=writing("b.md"), headers=headers).status_code == 200
+    assert agent.items("list_notes") == ["b.md"]

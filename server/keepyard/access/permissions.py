@@ -11,6 +11,12 @@ from keepyard.db.vaults import Role, VaultRecord
 from keepyard.errors import Forbidden, Invalid, NotFound, quoted
 from keepyard.paths import is_under
 
+_WHERE_TO_LOOK = {
+    "shell": "See `keepyard vault list`.",
+    "mcp": "Pass one of the names that list_vaults gives.",
+    "rest": "GET /api/v1/vaults lists those that you can.",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Access:
@@ -61,7 +67,7 @@ def reach(connection: Connection, caller: Caller, name: str | None) -> Access:
         found = _within_token(caller, vaults.granted(connection, caller.user.id, name=_full_name(caller, name)))
     if found:
         return found[0]
-    remedy = "See `keepyard vault list`." if caller.is_shell else "Pass one of the names that list_vaults gives."
+    remedy = _WHERE_TO_LOOK.get(caller.channel, "Check its name, or ask one of its admins for access.")
     if name:
         raise NotFound(f"There is no vault {quoted(name)} that you can read.", remedy)
     raise NotFound("Your default vault is gone, or you can no longer read it.", remedy)

@@ -11,6 +11,7 @@ from mcp.shared.exceptions import MCPError
 
 from keepyard import __version__
 from keepyard.access.caller import one_line
+from keepyard.errors import KeepyardError
 from keepyard.http.requests import in_thread
 from keepyard.logs import for_caller
 from keepyard.mcp import prompts, resources, tools
@@ -35,29 +36,34 @@ A failure is {error, code}, and its text says what to do next."""
 
 
 def build_server(identify: Callable[[Request], Context]) -> Server[Any]:
-    def context_of(request: Request) -> Context:
-        context, introduced = identify(request), request.session.client_params
-        if introduced and introduced.client_info:
-            return replace(context, caller=replace(context.caller, client=one_line(introduced.client_info.name)))
-        return context
+    """`identify` is called in a thread, and may refuse with a KeepyardError."""
+
+    async def run(request: Request, work: Callable[[Context], T]) -> T:
+        def identified() -> T:
+            context, introduced = identify(request), request.session.client_params
+            if introduced and introduced.client_info:
+                context = replace(context, caller=replace(context.caller, client=one_line(introduced.client_info.name)))
+            try:
+                return work(context)
+            except Exception as error:
+                raise for_caller(error, context.caller.request_id) from None
+
+        return await in_thread(identified)
 
     async def list_tools(request: Request, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return types.ListToolsResult(tools=await answer(request, tools.listing))
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
-        context = context_of(request)
         try:
-            return await in_thread(lambda: tools.use(context, params.name, params.arguments or {}))
-        except Exception as error:
-            return tools.failure(for_caller(error, context.caller.request_id))
+            return await run(request, lambda context: tools.use(context, params.name, params.arguments or {}))
+        except KeepyardError as error:
+            return tools.failure(error)
 
     async def answer(request: Request, work: Callable[[Context], T]) -> T:
         """Only a tool's result can say that it failed. Every other request fails as a protocol error."""
-        context = context_of(request)
         try:
-            return await in_thread(lambda: work(context))
-        except Exception as failure:
-            error = for_caller(failure, context.caller.request_id)
+            return await run(request, work)
+        except KeepyardError as error:
             code = types.INTERNAL_ERROR if error.code >= 500 else types.INVALID_PARAMS
             raise MCPError(code, str(error), error.body()) from None
 
@@ -76,7 +82,7 @@ def build_server(identify: Callable[[Request], Context]) -> Server[Any]:
     async def read_resource(request: Request, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         return await answer(request, lambda context: resources.contents(context, params.uri))
 
-    return Server(
+    server = Server(
         "keepyard",
         version=__version__,
         instructions=INSTRUCTIONS,
@@ -90,3 +96,6 @@ def build_server(identify: Callable[[Request], Context]) -> Server[Any]:
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
     )
+    # The SDK's only middleware opens a tracing span for each request, and Keepyard has no telemetry.
+    server.middleware.clear()
+    return server
