@@ -4,7 +4,6 @@ cd tests && python -m faults.soak --kills 1000
 """
 
 import argparse
-import http.client
 import itertools
 import os
 import random
@@ -39,9 +38,9 @@ def _write(url, secret, path, lines, acknowledged, flowing, killed, failures):
     while not killed.is_set():
         line = f"line-{next(lines)}-end"
         try:
-            with closing((tool := Wire(url, secret)).connection):
+            with closing(Wire(url, secret)) as tool:
                 tool("edit_note", path=path, op="append", text=line)
-        except (OSError, http.client.HTTPException):
+        except OSError:
             time.sleep(0.01)
             continue
         except Exception as error:
