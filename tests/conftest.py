@@ -1,5 +1,8 @@
+import gc
+import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -22,10 +25,26 @@ def postgres():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def blank_sqlite(tmp_path_factory):
+    """Migrated once, since that takes longer than most tests do."""
+    with closing(Yard(tmp_path_factory.mktemp("blank"))) as blank:
+        return blank.services.database.file
+
+
+@pytest.fixture(scope="session")
+def blank_postgres(tmp_path_factory, postgres):
+    url = postgres.new_database()
+    with closing(Yard(tmp_path_factory.mktemp("blank"), url)) as blank:
+        assert blank.services
+    return url
+
+
 @pytest.fixture
-def yard(tmp_path):
+def yard(tmp_path, blank_sqlite):
     """An installation on SQLite."""
     installation = Yard(tmp_path)
+    installation.blank_records = blank_sqlite
     yield installation
     installation.close()
 
@@ -34,7 +53,8 @@ def yard(tmp_path):
 def db_yard(request, yard):
     """An installation on each database in turn."""
     if request.param == "postgres":
-        yard.configure(database_url=request.getfixturevalue("postgres").new_database())
+        postgres, blank = map(request.getfixturevalue, ("postgres", "blank_postgres"))
+        yard.configure(database_url=postgres.new_database(like=blank))
     return yard
 
 
@@ -72,3 +92,14 @@ def browser(engine, yard):
 
 def pytest_addoption(parser):
     parser.addoption("--model-seed", default="0", help="Another seed for the stateful test.")
+
+
+def pytest_xdist_auto_num_workers():
+    """Tests spend half their time waiting for disks and other processes, so two share a core, on a small machine."""
+    cores = os.cpu_count() or 1
+    return max(min(2 * cores, 8), cores)
+
+
+def pytest_collection_finish():
+    # What has been imported lasts to the end, and the collector need not keep looking at it.
+    gc.freeze()

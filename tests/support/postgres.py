@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -38,10 +39,11 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "-m", "fast")
 
-    def new_database(self):
+    def new_database(self, *, like=None):
+        """An empty database's URL, or that of a copy of the database at the URL `like`."""
         name = f"test{next(self.numbers)}"
         with psycopg.connect(host=str(self.folder), user="postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {urlsplit(like).path[1:] if like else 'template1'}")
         return f"postgresql://postgres@/{name}?host={self.folder}"
 
     def close(self):

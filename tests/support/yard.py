@@ -1,6 +1,7 @@
 """An installation in a temporary folder, and callers of its operations."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -8,6 +9,8 @@ from dataclasses import replace
 
 from keepyard.access.caller import Caller, new_request_id
 from keepyard.access.credentials import authenticate
+from keepyard.db.engine import Database
+from keepyard.durable import private_folder
 from keepyard.errors import KeepyardError
 from keepyard.operations.call import call
 from keepyard.operations.registry import catalogue
@@ -64,6 +67,8 @@ class Yard:
         self.variables["KEEPYARD_CONFIG"] = os.devnull
         self.clock = utc_now
         """Replace it to travel in time. Servers in other processes keep the real one."""
+        self.blank_records = None
+        """A SQLite file that is already migrated, to start from a copy of."""
         self.shell = Client(self)
         self.cleanup = ExitStack()
         self._services = None
@@ -84,7 +89,11 @@ class Yard:
 
     @property
     def services(self):
-        self._services = self._services or Services(self.settings, lambda: self.clock())
+        if self._services is None:
+            settings = self.settings
+            if self.blank_records and (file := Database.file_of(settings)) and not file.parent.exists():
+                shutil.copy(self.blank_records, private_folder(file.parent) / file.name)
+            self._services = Services(settings, lambda: self.clock())
         return self._services
 
     @property
