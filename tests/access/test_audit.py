@@ -8,8 +8,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from keepyard.access import passwords
+from keepyard.cli.output import printable
+from keepyard.errors import Invalid
 from keepyard.operations.admin import trail
 from keepyard.operations.admin.audit import inert_cell
+from keepyard.operations.admin.moments import from_now
 from support.oauth import csrf_in, rpc, signed_in
 from support.programs import eventually
 
@@ -164,7 +167,7 @@ def test_a_page_view_is_one_row_and_never_a_refusal(yard):
     server, now, vault = yard.serve(), datetime.now(UTC), "/v/alice/personal"
     browser, agent, auditor = signed_in(yard, server, admin=True), yard.agent(), server.http(yard.human())
     for name in "abc":
-        agent.put(f"{name}.md", "[[a]] [[b]]")
+        agent("write_note", path=f"{name}.md", content="[[a]] [[b]]")
         agent("capture", text=name)
     yard.clock = lambda: now
 
@@ -189,3 +192,15 @@ def test_a_page_view_is_one_row_and_never_a_refusal(yard):
     form = {"csrf": csrf_in(browser.get("/account")), "path": "new", "text": "New."}
     assert browser.post(f"{vault}/edit", data=form).status_code == 303
     assert auditor.get("/api/v1/audit?outcome=refused").json()["items"] == []
+
+
+def test_the_shell_takes_a_date_or_a_span_and_explains_anything_else():
+    assert from_now("2031-01-31") == from_now("2031-01-31T01:00+01:00") == datetime(2031, 1, 31, tzinfo=UTC)
+    assert timedelta(days=13) < datetime.now(UTC) - from_now("2w", -1) < timedelta(days=15)
+    for text in ("soon", "30", "", "0001-01-01"):
+        with pytest.raises(Invalid, match="or a span such as"):
+            from_now(text)
+
+
+def test_a_rows_detail_is_one_inert_cell_on_a_terminal():
+    assert printable({"user": "kim\x1b[2J", "admin": True, "team": None}) == "user=kim?[2J admin=yes team=-"

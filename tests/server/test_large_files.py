@@ -64,6 +64,15 @@ def test_a_slow_client_holds_up_no_one(http, space):
         assert unread.read() == DATA and unread.headers["content-length"] == str(len(DATA))
 
 
+def test_a_download_leaves_no_file_open_even_if_it_is_abandoned(http, space, monkeypatch):
+    files = []
+    monkeypatch.setattr(downloads, "spool", lambda settings: files.append(room.spool(settings)) or files[-1])
+    assert http.get(f"{FILES}/big.bin").content == DATA
+    with http.stream("GET", f"{FILES}/big.bin") as abandoned:
+        assert abandoned.status_code == 200
+    eventually(lambda: [file.closed for file in files] == [True, True])
+
+
 def test_a_large_file_is_served_whole_or_in_part_even_with_a_full_disk(http, space, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -43,7 +43,8 @@ def audit() -> None:
 def list_(as_json: bool, **options: Any) -> None:
     """List the newest rows."""
     page = run(list_audit, **_arguments(options))
-    show_rows(page.items, ["at", "action", "outcome", "user", "tokenLabel", "channel", "vault", "paths"], as_json)
+    columns = ["at", "action", "outcome", "user", "tokenLabel", "channel", "vault", "paths", "detail"]
+    show_rows(page.items, columns, as_json)
     if page.cursor:
         say(f"These are {len(page.items)} of {page.total}. `keepyard audit export` gives them all.")
 

@@ -21,6 +21,8 @@ def printable(value: Any) -> str:
     """A value as one cell, with nothing in it that a terminal would obey."""
     if isinstance(value, list):
         return ",".join(map(printable, value)) or "-"
+    if isinstance(value, dict):
+        return " ".join(f"{printable(key)}={printable(inner)}" for key, inner in value.items()) or "-"
     text = "-" if value in (None, "") else ("yes" if value else "no") if isinstance(value, bool) else str(value)
     return "".join(character if character.isprintable() else "?" for character in text)
 

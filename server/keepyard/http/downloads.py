@@ -57,7 +57,7 @@ def vault_file_response(request: AnyRequest, context: Context, given: Mapping[st
 
 
 def file_response(request: AnyRequest, file: FileContent) -> Response[Any]:
-    """Answers `If-None-Match` and a single `Range` too."""
+    """Answers `If-None-Match` and a single `Range` too. It blocks while a large file is put on disk."""
     kind = "application/octet-stream" if _ACTIVE.fullmatch(file.media_type) else file.media_type
     tag, data, status = f'"{file.hash}"', memoryview(file.data), 200
     headers = download_headers(name_of(file.path), inline=bool(_INERT.fullmatch(kind)))
