@@ -159,6 +159,9 @@ def test_qoders_dialect_has_relative_paths_metadata_and_after_id(yard):
     assert newest["data"][0]["operation"] == "updated"
     assert http.post(f"{base}/versions/{memory['memory_version_id']}/redact", json={}).json()["redacted"]
     assert len(http.get(f"{base}/versions", params={"after_id": newest["last_id"]}).json()["data"]) == 3
+    assert http.delete(item).is_success
+    assert len(http.get(f"{base}/memories", params={"after_id": memory["id"]}).json()["data"]) == 2
+    assert http.get(f"{base}/memories", params={"after_id": "mem_unknown"}).status_code == 404
 
 
 def test_every_failure_is_in_the_apis_envelope_and_says_why(yard):

@@ -76,7 +76,7 @@ class GetVersion(InStore):
 def list_memories(context: Context, arguments: ListMemories) -> Listing[MemoryObject | Prefix]:
     vault, size = open_store(context, arguments.store), arguments.size
     folder = memory_folder(arguments.path_prefix)
-    last = memory_with_id(vault, arguments.after_id).path if arguments.after_id else arguments.position
+    last = _last_path(vault, arguments.after_id) if arguments.after_id else arguments.position
     with context.database.read() as connection:
         entries = _entries(connection, vault.record.id, folder, last, size + 1, folded=arguments.depth == 1)
         found = list(islice(entries, size + 1))
@@ -85,6 +85,13 @@ def list_memories(context: Context, arguments: ListMemories) -> Listing[MemoryOb
         for entry in found[:size]
     ]
     return Listing(data=data, next_page=make_cursor(data[-1].path[1:]) if len(found) > size else None)
+
+
+def _last_path(vault: Vault, memory_id: str) -> str:
+    """A client that deletes memories as it pages through them names one that is gone."""
+    with vault.store.database.read() as connection:
+        newest = memories.versions(connection, vault.record.id, memory_id=memory_id, limit=1)
+    return newest[0].path if newest and newest[0].path else memory_with_id(vault, memory_id).path
 
 
 def _entries(
