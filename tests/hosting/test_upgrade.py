@@ -24,8 +24,8 @@ SECRET = "ky_" + "a" * 43
 THEN = "2026-01-02T03:04:05+00:00"
 
 
-def first_release(yard):
-    """Written out literally, as that release stored it, so that no later change to the code can follow along."""
+def first_schema(yard):
+    """Written out literally, as that schema held it, so that no later change to the code can follow along."""
     root = yard.data / "vaults" / "vlt_1"
     root.mkdir(parents=True)
     git(root, "init", "--quiet", "--initial-branch=main")
@@ -87,7 +87,7 @@ def refusal_of(yard, statement):
 
 
 def test_a_folder_of_the_first_schema_opens_even_when_replicas_start_together(db_yard):
-    first_release(db_yard)
+    first_schema(db_yard)
     behind = [finding for finding in examine(db_yard.settings) if finding.check == "schema"]
     assert [finding.level for finding in behind] == ["warning"] and FIRST in behind[0].message
 
@@ -101,7 +101,7 @@ def test_a_folder_of_the_first_schema_opens_even_when_replicas_start_together(db
 
 
 def test_an_archive_of_the_first_schema_restores_into_the_latest(yard, postgres):
-    tables, root = first_release(yard)
+    tables, root = first_schema(yard)
     pack = git(root, "pack-objects", "--all", "--quiet", yard.folder / "made")
     out = io.BytesIO()
     with archive.writing(out) as writer:
