@@ -189,7 +189,7 @@ def _day_of(time: ColumnElement[str]) -> ColumnElement[str]:
     return func.substr(time, 1, 10, type_=Text)
 
 
-def _run_lengths(match: Match) -> Select[Any]:
+def _run_lengths(match: Match) -> Select[str, Any, int]:
     """SQLite groups by sorting every row. But in the index by class, one class's day is an unbroken run of entries,
     so this hops from each run to the next, and counts it. A run that the viewer sees nothing of counts 0."""
     # A tilde sorts after every character of a time.
