@@ -1,6 +1,6 @@
 """Purges, and the map from the git ids that they retired to today's. The audit trail is read through that map."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -29,7 +29,6 @@ from keepyard.db.schema import Moment, Serial, metadata
 
 GONE = "0" * 40
 """What a blob became if it was removed with its path."""
-_CHUNK = 5000
 
 # Like audit rows, these outlive their vault.
 purges = Table(
@@ -143,16 +142,6 @@ def commit_map(connection: Connection, vault_id: str) -> dict[str, str]:
     return dict(connection.execute(query).all())
 
 
-def former(connection: Connection, vault_id: str, commits: Collection[str]) -> dict[str, str]:
-    """Each id that one of these commits had before, with the id that it has now."""
-    query = select(purged_ids.c.old, purged_ids.c.new).where(purged_ids.c.vault_id == vault_id)
-    return {
-        old: new
-        for chunk in _chunks(commits)
-        for old, new in connection.execute(query.where(purged_ids.c.new.in_(chunk)))
-    }
-
-
 def followed(
     identifier: ColumnElement[Any], vault_id: ColumnElement[Any], audit_id: ColumnElement[Any]
 ) -> ColumnElement[Any]:
@@ -169,8 +158,3 @@ def empty_log(database: Database) -> None:
     if database.file:
         with database.read() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def _chunks(items: Iterable[str]) -> list[list[str]]:
-    listed = list(items)
-    return [listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK)]
