@@ -11,6 +11,7 @@ from keepyard.formats.agents.manifest import read_sub_agents
 from keepyard.formats.agents.memory import read_layers
 from keepyard.formats.agents.reader import Reader
 from keepyard.formats.agents.schedules import read_schedules
+from keepyard.operations.agents.inspection import check_folder
 from keepyard.settings import Settings
 from support.agents import VAULT, agent_of, edit, skill, tool
 from support.programs import git
@@ -264,3 +265,16 @@ def test_no_shape_of_yaml_makes_a_reader_fail(shape):
     for read in (read_automation, read_library, read_sub_agents, read_schedules):
         read(reader, "")
     assert read_layers(reader, "").default and all(problem.line >= 1 for problem in reader.problems)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "said"),
+    [
+        ("name: a\nmodel:\n\tpreferred: b\n", "Line 3 is indented with a tab"),
+        ("name:\u00a0a\nversion: 1\n", "Line 1 has a no-break space"),
+        ("```yaml\nname: a\n```\n", "Line 1 is a markdown fence"),
+    ],
+)
+def test_a_slip_that_breaks_yaml_is_named(yard, manifest, said):
+    (problem,) = check_folder(yard.folder_of({"agent.yaml": manifest}), yard.settings)
+    assert said in problem.message

@@ -144,7 +144,7 @@ def test_without_a_sandbox_nothing_runs_and_doctor_says_why(yard):
 def test_rules_allow_block_and_modify_with_no_approval(yard):
     entries = [
         {"match": {"args": {"path": "decisions/draft*"}}, "action": "allow"},
-        {"match": {"effect": "change", "args": {"path": "decisions/*"}}, "action": "block", "reason": "Settled"},
+        {"match": {"effect": "change", "args": {"path": "decisions/*"}}, "action": "Block", "reason": "Settled"},
         {"match": {"tool": ["list_notes"]}, "action": "modify", "args": {"folder": "decisions"}},
         {"match": {"tool": "list_vaults"}, "action": "block"},
     ]

@@ -159,14 +159,15 @@ def _hook(reader: Reader, automation: Automation, event: str, entry: Value, root
 
 def _answer(event: str, entry: Value) -> dict[str, Any]:
     action = entry.get("action")
-    if action.text() not in ("allow", "block", "modify"):
+    word = action.text().lower()
+    if word not in ("allow", "block", "modify"):
         raise action.wrong("allow, block or modify")
-    if action.text() == "block" and event not in BLOCKABLE:
+    if word == "block" and event not in BLOCKABLE:
         raise Skip(action.problem(f"Nothing can be blocked on {event}, which reports what has already happened."))
-    if action.text() == "modify" and (event != "pre_tool_use" or not entry.get("args").mapping()):
+    if word == "modify" and (event != "pre_tool_use" or not entry.get("args").mapping()):
         raise Skip(action.problem("`modify` works on pre_tool_use, and needs the `args` to set."))
     reason = entry.get("reason", "description").text("")
-    return {"action": action.text(), "reason": reason, "args": entry.get("args").mapping()}
+    return {"action": word, "reason": reason, "args": entry.get("args").mapping()}
 
 
 def _script_path(reader: Reader, written: Value, *folders: str) -> str:
