@@ -12,6 +12,7 @@ from keepyard.formats.frontmatter import texts_in
 from keepyard.formats.passages import Passage
 from keepyard.formats.query import is_date, property_value
 from keepyard.formats.terms import LONGEST_WORD, stem, words
+from keepyard.index.density import graded
 from keepyard.paths import fold, name_of
 
 PASSAGE_BITS = 24
@@ -29,6 +30,7 @@ class Searchable(NamedTuple):
     day: str | None
     columns: list[str]
     """Names, tags, properties and body. Every stem has a space on both sides, so a substring search finds it."""
+    graded: str
     spellings: str
     passages: list[tuple[str, str]]
     titles: list[tuple[str, str, str, int]]
@@ -49,10 +51,12 @@ def analyse(
     ]
     spellings = dict.fromkeys(chain.from_iterable(chain.from_iterable(fields)))
     values = {(key, property_value(text)) for key, texts in properties for text in texts or [""]}
+    columns = ["\n".join([f" {' '.join(map(stem, line))} " for line in lines]) for lines in fields]
     return Searchable(
         names[0],
         _day(path, dict(properties)),
-        ["\n".join([f" {' '.join(map(stem, line))} " for line in lines]) for lines in fields],
+        columns,
+        graded(columns),
         " ".join([word for word in spellings if len(word) <= LONGEST_WORD]),
         [(heading, text) for heading, text in passages],
         [(name, key, key[::-1], place) for place, (name, key) in enumerate(zip(names, keys, strict=True))],
@@ -83,6 +87,7 @@ class Writer:
         run("INSERT INTO spellings VALUES (?, ?)", (file, item.spellings))
         run("INSERT INTO words (rowid, names, tags, properties, body) VALUES (?, ?, ?, ?, ?)", (file, *item.columns))
         run("INSERT INTO name_words (rowid, names) VALUES (?, ?)", (file, item.columns[0]))
+        run("INSERT INTO graded_words (rowid, stems) VALUES (?, ?)", (file, item.graded))
         numbered = enumerate(item.passages, file << PASSAGE_BITS)
         many("INSERT INTO passages VALUES (?, ?, ?)", [(number, *passage) for number, passage in numbered])
         many("INSERT OR IGNORE INTO titles VALUES (?, ?, ?, ?, ?)", [(file, *row) for row in item.titles])
@@ -100,7 +105,7 @@ class Writer:
             self._count(-1, -passages, -length)
             for table in ("texts", "spellings", "titles", "properties"):
                 run(f"DELETE FROM {table} WHERE file = ?", (file,))
-            for table in ("words", "name_words"):
+            for table in ("words", "name_words", "graded_words"):
                 run(f"DELETE FROM {table} WHERE rowid = ?", (file,))
             run("DELETE FROM passages WHERE id >= ? AND id < ?", (file << PASSAGE_BITS, (file + 1) << PASSAGE_BITS))
 

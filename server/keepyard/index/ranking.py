@@ -3,10 +3,8 @@
 import math
 from typing import NamedTuple
 
+from keepyard.index.density import FIELD_WEIGHTS
 from keepyard.index.wording import Wording
-
-FIELD_WEIGHTS = (4.0, 2.5, 1.5)
-"""What a word in a name, a tag or a property is worth beside one in the body."""
 
 _K1, _B = 1.2, 0.75
 _PASSAGE_K1, _PASSAGE_B = 0.8, 0.3

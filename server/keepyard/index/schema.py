@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-VERSION = 4
+VERSION = 6
 """Raise this when the tables or any parser's results change. Every index is then rebuilt on first use."""
 
 _TABLES = (
@@ -39,6 +39,7 @@ _TABLES = (
     # These hold stems with spaces between, so their tokenizer has nothing left to decide.
     "CREATE VIRTUAL TABLE words USING fts5(names, tags, properties, body, tokenize = 'ascii')",
     "CREATE VIRTUAL TABLE name_words USING fts5(names, tokenize = 'ascii')",
+    "CREATE VIRTUAL TABLE graded_words USING fts5(stems, tokenize = 'ascii', detail = none, columnsize = 0)",
 )
 
 

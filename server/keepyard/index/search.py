@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from keepyard.index import titles
+from keepyard.index import density, titles
 from keepyard.index.filters import Condition, among
-from keepyard.index.ranking import FIELD_WEIGHTS, Scorer, Stems
+from keepyard.index.ranking import Scorer, Stems
 from keepyard.index.titles import Named
 from keepyard.index.wording import Wording, any_of, is_correctable
 
@@ -18,7 +18,9 @@ POOL = 30
 
 _CHEAP = 1500
 """How many notes FTS5 can rank in a millisecond or two."""
-_BM25 = f"bm25(words, {', '.join(str(2 * weight) for weight in FIELD_WEIGHTS)}, 1)"
+_ENOUGH_DENSE = 3 * POOL
+"""Grades are coarse, so several times the notes that are wanted are ranked."""
+_BM25 = f"bm25(words, {', '.join(map(str, density.COLUMN_WEIGHTS))})"
 _MATCHES = "FROM words CROSS JOIN files ON id = words.rowid WHERE words MATCH ?"
 
 
@@ -121,9 +123,10 @@ def _candidates(connection: sqlite3.Connection, wording: Wording, condition: Con
         if (reach := reach + sum(having[each] for each in term.stems)) <= _CHEAP or not rare:
             rare += list(term.stems)
     common = [each for each in stems if each not in rare]
+    is_costly = sum(having[each] for each in rare) > _CHEAP
+    files = (is_costly and _best_of_densest(connection, rare, condition)) or _best(connection, rare, condition)
     if not common:
-        return _best(connection, stems, condition)
-    files = _best(connection, rare, condition)
+        return files
     if len(files) == POOL:
         return files + _ranked(connection, f"{any_of(rare)} AND {any_of(common)}", condition)[: POOL // 2]
     # Too few notes have a rare word to fill a page. Of the rest, those with a common one in their name come first.
@@ -135,6 +138,19 @@ def _candidates(connection: sqlite3.Connection, wording: Wording, condition: Con
 
 def _best(connection: sqlite3.Connection, stems: list[str], condition: Condition) -> list[int]:
     return _ranked(connection, any_of(stems), condition) if stems else []
+
+
+def _best_of_densest(connection: sqlite3.Connection, stems: list[str], condition: Condition) -> list[int]:
+    """Ranks only the notes that use the stems most densely. Nothing, if too few of those stand out to be sure."""
+    source, wanted, count = "FROM graded_words WHERE graded_words MATCH ?", [], 0
+    for grade in density.GRADES:
+        wanted += (tokens := density.at_grade(stems, grade))
+        if (count := count + _count(connection, source, Condition(source, (any_of(tokens),)))) >= _ENOUGH_DENSE:
+            # The plus keeps SQLite from running the whole match again for each of these notes.
+            densest = Condition(f"+words.rowid IN (SELECT rowid {source})", (any_of(wanted),))
+            files = _best(connection, stems, densest.also(condition))
+            return files if len(files) == POOL else []
+    return []
 
 
 def _ranked(connection: sqlite3.Connection, expression: str, condition: Condition) -> list[int]:
