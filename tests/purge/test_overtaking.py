@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from keepyard.index.documents import document_of
 from keepyard.operations.agents import copies
 from keepyard.operations.documents.workshop import Workshop
 from keepyard.operations.guardrails import holding, results
@@ -57,6 +58,13 @@ def test_a_parse_leaves_no_copy(yard, purge_after):
     purge_after(parsing, "parsed", agents.VAULT)
     assert SECRET in str(agent("read_attachment", path="log.txt"))
     assert traces(yard, agents.VAULT) == []
+
+
+def test_a_parse_that_no_call_asked_for_leaves_no_copy(yard, agent, purge_after):
+    agent.put("a.md", SECRET)
+    purge_after(parsing, "parsed")
+    source = "log.txt", "0" * 40, lambda: (f"{SECRET}\n" + "filler\n" * 10_000).encode()
+    assert SECRET in str(document_of(yard.settings, yard.store().id, source)) and traces(yard) == []
 
 
 @pytest.mark.parametrize("params", [{}, {"output": "copy.txt"}])

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-import tempfile
+import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -38,12 +38,14 @@ def document_of(settings: Settings, vault_id: str, source: Source) -> Document:
         if time.time() - slow.stat().st_mtime < _SLOW_SECONDS:
             return parse.answer_in(slow.read_bytes())
     data = read()
-    try:
-        reply = parsing.parsed(settings, kind, data)
-    except parsing.TooSlow as error:
-        file, reply = slow, parse.refusal(error)
-    if not parsing.is_simple(kind, len(data)):
-        _write(file, reply)
+    if parsing.is_simple(kind, len(data)):
+        return parse.answer_in(parsing.parsed(settings, kind, data))
+    with _draft_in(file.parent) as keep:
+        try:
+            reply = parsing.parsed(settings, kind, data)
+        except parsing.TooSlow as error:
+            file, reply = slow, parse.refusal(error)
+        keep(file, reply)
     return parse.answer_in(reply)
 
 
@@ -61,7 +63,8 @@ def parsed_ahead(
             if not (file := _file(settings, vault_id, *source[:2])).exists():
                 made.append(file)
                 if reply:
-                    _write(file, reply)
+                    with _draft_in(file.parent) as keep:
+                        keep(file, reply)
             try:
                 document_of(settings, vault_id, source)
             except KeepyardError as problem:
@@ -86,10 +89,21 @@ def _file(settings: Settings, vault_id: str, path: str, blob: str) -> Path:
     return settings.cache_folder / "documents" / vault_id / f"{blob}-{stamp}.json"
 
 
-def _write(file: Path, reply: bytes) -> None:
-    # The folder may be cleared at any moment.
-    with suppress(FileNotFoundError), tempfile.NamedTemporaryFile(dir=private_folder(file.parent)) as draft:
-        draft.write(reply)
-        draft.flush()
-        os.fsync(draft.fileno())
-        os.rename(draft.name, file)
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Callable[[Path, bytes], None]]:
+    """Gives a way to keep one reply. A purge that clears the folder meanwhile takes the draft, so nothing is kept."""
+    draft = private_folder(folder) / f"draft-{secrets.token_hex(8)}"
+
+    def keep(file: Path, reply: bytes) -> None:
+        with suppress(FileNotFoundError), draft.open("r+b") as opened:
+            opened.write(reply)
+            opened.flush()
+            os.fsync(opened.fileno())
+            draft.rename(file)
+
+    with suppress(FileNotFoundError):
+        draft.touch(0o600)
+    try:
+        yield keep
+    finally:
+        draft.unlink(missing_ok=True)
