@@ -3,10 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
+from typing import Any
 
 from anyio import to_thread
-from litestar import Litestar
+from litestar import Litestar, Response
 from litestar.enums import ScopeType
+from litestar.exceptions import MethodNotAllowedException, NotFoundException
 from litestar.types import ASGIApp, ControllerRouterHandler, Receive, Scope, Send
 
 from keepyard import logs
@@ -14,10 +16,12 @@ from keepyard.api import table
 from keepyard.discovery import modules_of
 from keepyard.http.edge import Edge
 from keepyard.http.replies import error_response
+from keepyard.http.requests import AnyRequest
 from keepyard.mcp.endpoint import Endpoint
 from keepyard.operations.services import Services, utc_now
 from keepyard.settings import Settings
 from keepyard.vault.store import Clock
+from keepyard.web.lost import no_such_page, wants_page
 from keepyard.worker.runner import running
 
 
@@ -51,11 +55,17 @@ def _routes() -> Litestar:
     """It holds no state: a handler finds the services in its request."""
     return Litestar(
         [*table.handlers(), *_handlers_in("keepyard.web"), *_handlers_in("keepyard.githttp")],
-        exception_handlers={Exception: error_response},
+        exception_handlers={Exception: _failure},
         openapi_config=None,
         logging_config=None,
         request_max_body_size=None,
     )
+
+
+def _failure(request: AnyRequest, error: Exception) -> Response[Any]:
+    if isinstance(error, NotFoundException | MethodNotAllowedException) and wants_page(request):
+        return no_such_page()
+    return error_response(request, error)
 
 
 def _handlers_in(package: str) -> list[ControllerRouterHandler]:

@@ -93,3 +93,11 @@ def test_a_failure_tells_a_person_nothing_that_only_a_program_can_do(person, age
 def test_the_home_page_names_a_capture_by_its_first_words(person, agent):
     agent("capture", text="Call the\nprinter")
     assert ">Call the printer</a>" in person.get(VAULT).text
+
+
+def test_a_browser_at_an_unknown_address_gets_a_page_and_a_program_gets_json(yard):
+    http, page = yard.serve().http(), {"Accept": "text/html,*/*"}
+    for address in ("/nowhere", "/logout"):
+        reply = http.get(address, headers=page)
+        assert reply.status_code == 404 and "There is no such page." in reply.text and "<h1>" in reply.text
+    assert http.get("/nowhere").json()["code"] == http.get("/api/v1/nowhere", headers=page).json()["code"] == 404

@@ -1,4 +1,7 @@
-"""The audit trail, and which files each audited commit touched. Triggers keep both tables append-only."""
+"""The audit trail, and which files each audited commit touched. Triggers keep both tables append-only.
+
+The one exception is `audit_names`, which takes a purged text out of file names.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, cast, select, update
 
 from keepyard.db.audit import audit, audit_files
-from keepyard.db.redaction import _unguarded
+from keepyard.db.unguarding import unguarded
 
 Scrub = Callable[[str], str]
 
@@ -53,5 +53,5 @@ def _overwrite(
     connection: Connection, table: Table, column: str, which: ColumnElement[bool], changes: list[dict[str, Any]]
 ) -> None:
     if changes:
-        with _unguarded(connection, table):
+        with unguarded(connection, table):
             connection.execute(update(table).where(which).values({column: bindparam("value")}), changes)

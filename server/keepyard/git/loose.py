@@ -15,6 +15,7 @@ from keepyard.durable import sync_path
 from keepyard.git.flushing import TOGETHER, side_by_side
 
 # A large tree is mostly hashes, which compress slowly and badly. Repacking stores it as a small delta anyway.
+_SLICE_BYTES = 1 << 20
 _COMPRESSED_TREE_BYTES = 16 << 10
 _PENDING_BYTES = 16 << 20
 
@@ -86,7 +87,11 @@ class Batch:
         drafts.append(name)
         file = stack.enter_context(open(descriptor, "wb"))  # noqa: SIM115
         packer = zlib.compressobj(0 if kind == b"tree" and len(data) > _COMPRESSED_TREE_BYTES else 1)
-        file.writelines([packer.compress(b"%s %d\0" % (kind, len(data))), packer.compress(data), packer.flush()])
+        # In slices, so that a large file is not in memory a second time.
+        file.write(packer.compress(b"%s %d\0" % (kind, len(data))))
+        for start in range(0, len(data), _SLICE_BYTES):
+            file.write(packer.compress(memoryview(data)[start : start + _SLICE_BYTES]))
+        file.write(packer.flush())
         file.flush()
         os.fchmod(descriptor, 0o444)
         if hasattr(os, "posix_fadvise"):

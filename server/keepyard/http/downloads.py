@@ -17,6 +17,8 @@ from keepyard.http.requests import AnyRequest, services_of
 from keepyard.http.room import SMALL, Room, spool
 from keepyard.operations.admin.audit import MEDIA_TYPES, whole_export
 from keepyard.operations.call import call
+from keepyard.operations.documents import shelf
+from keepyard.operations.documents.attachments import download_attachment
 from keepyard.operations.files.export import Archive
 from keepyard.operations.files.transfer import FileContent, read_file
 from keepyard.operations.services import Context
@@ -53,10 +55,19 @@ def room_for(context: Context, vault_name: str | None, path: str) -> AbstractCon
 def vault_file_response(request: AnyRequest, context: Context, given: Mapping[str, Any]) -> Response[Any]:
     """The file that the arguments of `read_file` name. It blocks."""
     with room_for(context, given.get("vault"), given["path"]):
-        return file_response(request, call(context, read_file, given))
+        return _file_response(request, call(context, read_file, given))
 
 
-def file_response(request: AnyRequest, file: FileContent) -> Response[Any]:
+def attachment_response(request: AnyRequest, context: Context, given: Mapping[str, Any]) -> Response[Any]:
+    """The upload or export that the arguments of `download_attachment` name. It blocks."""
+    size = 0
+    with suppress(KeepyardError):
+        size = shelf.get(context, given["id"]).size
+    with context.services.part(Room).held(size):
+        return _file_response(request, call(context, download_attachment, given))
+
+
+def _file_response(request: AnyRequest, file: FileContent) -> Response[Any]:
     """Answers `If-None-Match` and a single `Range` too. It blocks while a large file is put on disk."""
     kind = "application/octet-stream" if _ACTIVE.fullmatch(file.media_type) else file.media_type
     tag, data, status = f'"{file.hash}"', memoryview(file.data), 200

@@ -5,8 +5,8 @@ from typing import Any
 
 from litestar import Response
 
-from keepyard.api.route import PAGE, VAULT, Route, rest_context, run
-from keepyard.http.downloads import file_response
+from keepyard.api.route import PAGE, VAULT, Route, rest_context
+from keepyard.http.downloads import attachment_response
 from keepyard.http.requests import AnyRequest, in_thread
 from keepyard.http.uploads import uploaded_bytes
 from keepyard.operations.admin.trail import refusals_audited
@@ -44,7 +44,7 @@ async def _upload(row: Route, request: AnyRequest) -> Response[Any]:
 
 
 async def _download(row: Route, request: AnyRequest) -> Response[Any]:
-    return file_response(request, await run(row, request, lambda _: row.given(request)))
+    return await in_thread(lambda: attachment_response(request, rest_context(request), row.given(request)))
 
 
 ROUTES = [

@@ -36,7 +36,7 @@ class UseMemory(InVault):
     base_hash: BaseHash = Field(None, description="The hash that load gave.")
 
 
-class Memory(Result):
+class AgentMemory(Result):
     layer: str
     path: str
     hash: str | None
@@ -55,7 +55,7 @@ class Memory(Result):
     "agent",
     role=Role.READER,
 )
-def memory(context: Context, vault: Vault, arguments: UseMemory) -> Memory:
+def memory(context: Context, vault: Vault, arguments: UseMemory) -> AgentMemory:
     if arguments.action == "load":
         return _load(context, vault, arguments.layer)
     content = (arguments.content or "").strip("\r\n")
@@ -80,7 +80,7 @@ def memory(context: Context, vault: Vault, arguments: UseMemory) -> Memory:
         earlier, kept = overflowed(whole, None if path == archive_path else layer.max_lines)
         data = before.encode(kept)
         if current and data == current.content and arguments.action == "save":
-            return Memory(layer=layer.name, path=path, hash=current.hash, commit=writing.head)
+            return AgentMemory(layer=layer.name, path=path, hash=current.hash, commit=writing.head)
         changes = [Change(path, _expected(writing, current, arguments), data)]
         if earlier:
             archive = writing.read(archive_path)
@@ -90,14 +90,14 @@ def memory(context: Context, vault: Vault, arguments: UseMemory) -> Memory:
         summary = one_line(arguments.message or "", 200) or f"{arguments.action} {path}"
         action = _SAVE if arguments.action == "save" else "memory_append"
         landed = writing.commit(ChangeSet(tuple(changes), action, summary))
-    return Memory(
+    return AgentMemory(
         layer=layer.name, path=path, hash=content_hash(data), commit=landed.commit, archived=len(earlier) or None
     )
 
 
 # A read-only token is offered this as its `memory` tool.
 @operation(Effect.READ, "Load a layer of your own memory.", "agent", tool_name="memory")
-def load_memory(context: Context, vault: Vault, arguments: LoadMemory) -> Memory:
+def load_memory(context: Context, vault: Vault, arguments: LoadMemory) -> AgentMemory:
     return _load(context, vault, arguments.layer)
 
 
@@ -106,14 +106,14 @@ def latest_file(reader: Reader, layer: Layer) -> str | None:
     return next(reversed(reader.children(layer.path, ".md", limited=False)), None) if layer.rotation else layer.path
 
 
-def _load(context: Context, vault: Vault, name: str | None) -> Memory:
+def _load(context: Context, vault: Vault, name: str | None) -> AgentMemory:
     snapshot = Snapshot.of(context, vault)
     layers = snapshot.parsed(read_layers).value
     layer = _chosen(layers, name)
     path = latest_file(snapshot.reader(), layer) or layer.file_at(context.now())
     file = vault.read(path)
     text = plain(as_text(vault, file).text.encode()) if file else ""
-    return Memory(
+    return AgentMemory(
         layer=layer.name,
         path=path,
         hash=file.hash if file else None,

@@ -165,7 +165,7 @@ def archive_memory_store(context: Context, arguments: InStore) -> StoreObject:
                 memory_stores.archive(connection, store.id, context.now())
                 context.audit(connection, "archive_memory_store", store.id)
             waiting = approvals.in_vaults(connection, [store.id], [approvals.PENDING])
-        # No one can answer a request in an archived store, so it would wait for ever.
+        # In an archived store, only a deletion could still be applied.
         for approval in waiting:
             lifecycle.end(store, approval, "failed", "The store was archived.", context.caller)
     return _described(context, arguments.store)

@@ -1,11 +1,10 @@
 """A vault's agent: who it is, what it is told, what guards it, what it has to do, and what it has learned."""
 
-from contextlib import suppress
 from typing import Any
 
 from litestar import Response
 
-from keepyard.errors import Conflict, NotFound
+from keepyard.errors import Conflict
 from keepyard.formats.agents.manifest import MANIFEST, section
 from keepyard.formats.agents.reader import plain
 from keepyard.operations.agents import approvals, inspection, instructions, schedules
@@ -98,9 +97,8 @@ def timetable(visit: Visit) -> Response[Any]:
 
 @page(f"{AGENT}/memory")
 def memory(visit: Visit) -> Response[Any]:
-    loaded, changes = visit.call(load_memory, layer=visit.query("layer") or None), None
-    with suppress(NotFound):
-        changes = visit.call(history, path=loaded.path, diff=True, cursor=visit.query("cursor") or None)
+    loaded = visit.call(load_memory, layer=visit.query("layer") or None)
+    changes = visit.find(history, path=loaded.path, diff=True, cursor=visit.query("cursor") or None)
     return _show(visit, "memory", memory=loaded, changes=changes)
 
 

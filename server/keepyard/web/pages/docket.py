@@ -17,6 +17,7 @@ from keepyard.operations.docket.reviewing import (
 from keepyard.web.docket_chart import COLOURS, chart_of
 from keepyard.web.navigation import Nav
 from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.wording import for_person
 
 _FILTERS = ("class", "scope_kind", "scope_ref", "from", "to", "undecided")
 _FIELDS = ("decision", "rationale", "note", "supersedes")
@@ -83,7 +84,7 @@ def decide(visit: Visit) -> Response[Any]:
     try:
         _decide(visit)
     except (Invalid, NotFound) as error:
-        return _observations(visit, error.code, str(error))
+        return _observations(visit, error.code, for_person(error))
     place = {name: visit.query(name) for name in (*_FILTERS, "before", "before_id")}
     return visit.go(visit.here("docket", **place), "The decision is recorded.")
 
@@ -120,7 +121,7 @@ def supersede(visit: Visit) -> Response[Any]:
     try:
         decision = _decide(visit)
     except (Invalid, NotFound, Conflict) as error:
-        return _decision(visit, error.code, str(error))
+        return _decision(visit, error.code, for_person(error))
     return visit.go(visit.here("docket/decisions", decision.id), "The earlier decision is superseded.")
 
 

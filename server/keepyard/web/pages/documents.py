@@ -8,7 +8,7 @@ from litestar import Response, get, post, route
 from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, KeepyardError, TooLarge
 from keepyard.formats.documents.model import KINDS, suffix_of
-from keepyard.http.downloads import file_response
+from keepyard.http.downloads import attachment_response
 from keepyard.http.replies import json_response
 from keepyard.http.requests import AnyRequest, in_thread, request_id, services_of
 from keepyard.http.uploads import uploaded_bytes
@@ -68,7 +68,7 @@ def document_text(visit: Visit) -> Response[Any]:
 
 @page(f"{ONE}/download")
 def download(visit: Visit) -> Response[Any]:
-    return file_response(visit.request, visit.call(attachments.download_attachment, id=visit.params["id"]))
+    return attachment_response(visit.request, visit.context, {"id": visit.params["id"]})
 
 
 @page(f"{ONE}/save", "POST")

@@ -13,6 +13,7 @@ from keepyard.operations.guardrails.effects import EFFECTS
 from keepyard.operations.guardrails.policy import APPROVALS, PARANOID, PRESETS, TIMEOUT, asking
 from keepyard.web.navigation import Nav
 from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.wording import for_person
 
 NAV = [
     Nav(
@@ -85,7 +86,7 @@ def add_webhook(visit: Visit) -> Response[Any]:
     try:
         added = visit.call(webhooks.add_webhook, url=visit.field("url"), events=visit.fields.get("event", []))
     except (Invalid, Forbidden) as error:
-        return _webhooks(visit, error.code, problem=str(error), address=visit.field("url"))
+        return _webhooks(visit, error.code, problem=for_person(error), address=visit.field("url"))
     return _webhooks(visit, added=added)
 
 

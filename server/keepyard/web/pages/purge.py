@@ -7,6 +7,7 @@ from litestar import Response
 from keepyard.errors import Conflict, Invalid, NotFound
 from keepyard.operations.purging.purge import lift_purge, list_purges, purge_history
 from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.wording import for_person
 
 _FIELDS = ("text", "path", "commit")
 
@@ -27,7 +28,7 @@ def submit(visit: Visit) -> Response[Any]:
         target = {name: value or None for name, value in given.items()}
         report = visit.call(purge_history, **target, confirm=visit.field("confirmation") or None)
     except (Invalid, NotFound, Conflict) as error:
-        return _show(visit, given, error.code, problem=str(error))
+        return _show(visit, given, error.code, problem=for_person(error))
     if report.status == "preview":
         return _show(visit, given, preview=report)
     return visit.go(visit.here("guardrails/purge"), "Purged. Clones and backups still hold it, so replace the secret.")

@@ -125,8 +125,11 @@ def sweep(services: Services, stop: threading.Event) -> None:
                 with suppress(VaultBusy):
                     _look(services, requests, vault_id)
         except Exception as error:
-            log_failure("a vault could not be tidied", error, vault=vault_id)
-            requests.failed[vault_id] = time.monotonic()
+            with services.database.read() as connection:
+                deleted_meanwhile = vaults.with_id(connection, vault_id) is None
+            if not deleted_meanwhile:
+                log_failure("a vault could not be tidied", error, vault=vault_id)
+                requests.failed[vault_id] = time.monotonic()
         rest = (time.thread_time() - started) * (1 / share - 1)
         if rest > _TICK_SECONDS or vault_id == identifiers[-1]:
             stop.wait(min(rest, _RETRY_SECONDS))

@@ -1,0 +1,22 @@
+"""The one way past an append-only table's triggers, for redacting the docket and purging the audit trail's paths."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, Table, text
+
+
+@contextmanager
+def unguarded(connection: Connection, table: Table) -> Iterator[None]:
+    """Both databases change triggers within the transaction, so no one else ever finds the table without them."""
+    if connection.dialect.name == "sqlite":
+        name = f"{table.name}_no_update"
+        again = connection.execute(
+            text("SELECT sql FROM sqlite_master WHERE name = :name"), {"name": name}
+        ).scalar_one()
+        connection.exec_driver_sql(f"DROP TRIGGER {name}")
+    else:
+        again = f"ALTER TABLE {table.name} ENABLE TRIGGER {table.name}_append_only"
+        connection.exec_driver_sql(again.replace("ENABLE", "DISABLE"))
+    yield
+    connection.exec_driver_sql(again)
