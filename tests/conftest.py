@@ -3,10 +3,13 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
+from argon2 import PasswordHasher
 from hypothesis import HealthCheck, settings
 
+from keepyard.access import passwords
 from support.browser import Browser, chromium
 from support.postgres import Postgres
 from support.programs import ROOT
@@ -56,6 +59,21 @@ def db_yard(request, yard):
         postgres, blank = map(request.getfixturevalue, ("postgres", "blank_postgres"))
         yard.configure(database_url=postgres.new_database(like=blank))
     return yard
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def empty_yard(request, yard):
+    """The same, but no migration has run."""
+    yard.blank_records = None
+    if request.param == "postgres":
+        yard.configure(database_url=request.getfixturevalue("postgres").new_database())
+    return yard
+
+
+@pytest.fixture(autouse=True)
+def cheap_hashes(monkeypatch):
+    """The tests sign in hundreds of times, and what a hash costs is not their subject."""
+    monkeypatch.setattr(passwords, "PasswordHasher", partial(PasswordHasher, 1, 8, 1))
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 import shutil
 from datetime import UTC, datetime
 
+import pytest
+
 from support.clones import Clone
 from support.programs import git
 
@@ -120,23 +122,25 @@ def test_undoing_a_token_does_not_bring_back_what_it_undid_itself(yard, person):
     assert person.text("log.md") == "log\n"
 
 
-def test_pushed_commits_are_the_pushers_and_can_be_undone_around_others_work(yard, person, colleague):
+@pytest.mark.parametrize("kind", ["agent", "human"])
+def test_pushed_commits_are_the_pushers_and_can_be_undone_around_others_work(yard, person, colleague, kind):
     person.put("log.md", "1\n2\n3\n4\n5\n")
-    rogue = colleague(label="rogue")
+    rogue = colleague(label="rogue", human=kind == "human")
+    hidden = {".config/app.json": "{}"} if kind == "human" else {}
     clone = Clone(yard, yard.serve(), rogue)
     claimed = clone.commit({"log.md": "bad\n2\n3\n4\n5\n"}, "--author=alice <alice@keepyard.invalid>")
-    clone.commit({"junk.md": "x", ".config/app.json": "{}"})
+    clone.commit({"junk.md": "x", **hidden})
     own = append(person, "log.md", "person")
     clone.git("pull", "--no-rebase", "--no-edit")
     clone.push()
     entries = person("history", path="log.md")
     who = {entry["commit"]: (entry["kind"], entry["user"], entry.get("claimedAuthor")) for entry in entries["items"]}
-    assert (who[claimed], who[own]) == (("agent", "bob", "alice"), ("human", "alice", None))
+    assert (who[claimed], who[own]) == ((kind, "bob", "alice"), ("human", "alice", None))
     shutil.rmtree(yard.settings.cache_folder / "history")
     assert person("history", path="log.md") == entries
     person("undo", commit=person("undo", commit=clone.git("rev-parse", "HEAD"))["commit"])
     assert person.text("log.md") == "bad\n2\n3\n4\n5\nperson\n"
-    assert "Hidden files" in person("undo_token", token="rogue")["warning"]
+    assert ("Hidden files" in person("undo_token", token="rogue").get("warning", "")) == bool(hidden)
     assert (person.items("list_notes"), person.text("log.md")) == (["log.md"], "1\n2\n3\n4\n5\nperson\n")
 
 

@@ -209,16 +209,16 @@ def test_an_archive_from_a_newer_version_is_refused(yard, small):
         restore(yard.settings, io.BytesIO(newer))
 
 
-def test_a_restore_that_fails_at_its_last_step_can_be_run_again(db_yard, small, monkeypatch):
+def test_a_restore_that_fails_at_its_last_step_can_be_run_again(empty_yard, small, monkeypatch):
     def failing(_):
         raise OSError("the disk broke")
 
     with monkeypatch.context() as patched, pytest.raises(OSError, match="the disk broke"):
         patched.setattr("keepyard.operations.hosting.restore.sync_path", failing)
-        restore(db_yard.settings, io.BytesIO(small))
-    assert not db_yard.data.exists()
-    restore(db_yard.settings, io.BytesIO(small))
-    assert db_yard.shell.text("a.md", vault="alice/personal") == "Text."
+        restore(empty_yard.settings, io.BytesIO(small))
+    assert not empty_yard.data.exists()
+    restore(empty_yard.settings, io.BytesIO(small))
+    assert empty_yard.shell.text("a.md", vault="alice/personal") == "Text."
 
 
 def test_a_target_in_use_is_refused_and_untouched(db_yard, small):

@@ -86,18 +86,18 @@ def refusal_of(yard, statement):
         return error.__cause__
 
 
-def test_a_folder_of_the_first_schema_opens_even_when_replicas_start_together(db_yard):
-    first_schema(db_yard)
-    behind = [finding for finding in examine(db_yard.settings) if finding.check == "schema"]
+def test_a_folder_of_the_first_schema_opens_even_when_replicas_start_together(empty_yard):
+    first_schema(empty_yard)
+    behind = [finding for finding in examine(empty_yard.settings) if finding.check == "schema"]
     assert [finding.level for finding in behind] == ["warning"] and FIRST in behind[0].message
 
     def start(_):
-        with closing(Database.of(db_yard.settings)) as database:
+        with closing(Database.of(empty_yard.settings)) as database:
             migrate.migrate(database)
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(start, range(4)))
-    assert_works(db_yard)
+    assert_works(empty_yard)
 
 
 def test_an_archive_of_the_first_schema_restores_into_the_latest(yard, postgres):

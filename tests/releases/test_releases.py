@@ -98,6 +98,6 @@ def test_a_released_data_folder_opens_whole(yard, release):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_a_released_backup_restores_whole_into_either_database(db_yard, release):
-    url = db_yard.variables.get("KEEPYARD_DATABASE_URL")
-    assert_whole(restored(db_yard, (HERE / release / "backup.tar.gz").read_bytes(), database_url=url), release)
+def test_a_released_backup_restores_whole_into_either_database(empty_yard, release):
+    url = empty_yard.variables.get("KEEPYARD_DATABASE_URL")
+    assert_whole(restored(empty_yard, (HERE / release / "backup.tar.gz").read_bytes(), database_url=url), release)

@@ -3,16 +3,12 @@
 import shutil
 import socket
 import subprocess
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 
 import meilisearch
 
 from keepyard.operations.finding.feeding import feed_of
-from support.programs import eventually, free_port, need
-
-_MEMORY = Path("/dev/shm")
+from support.programs import eventually, free_port, need, scratch_folder
 
 
 class Meilisearch:
@@ -21,8 +17,7 @@ class Meilisearch:
     def __init__(self, *, durable=False):
         """Unless `durable`, it keeps its files in memory where it can, and indexes with small buffers."""
         self.program = need("meilisearch")
-        in_memory = not durable and _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 1 << 30
-        self.folder = Path(tempfile.mkdtemp(prefix="keepyard-meili-", dir=_MEMORY if in_memory else None))
+        self.folder = scratch_folder("keepyard-meili-", durable=durable)
         self._sizing = [] if durable else ["--max-indexing-memory", "16MiB", "--max-indexing-threads", "1"]
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"

@@ -5,20 +5,19 @@ import itertools
 import os
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
 
-from support.programs import missing
+from support.programs import missing, scratch_folder
 
 
 class Postgres:
     def __init__(self, *, durable=False):
         debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))
         self.programs = Path(shutil.which("initdb") or (debian[-1] if debian else missing("Postgres (initdb)"))).parent
-        self.folder = Path(tempfile.mkdtemp(prefix="keepyard-pg-"))
+        self.folder = scratch_folder("keepyard-pg-", durable=durable)
         self.durable = durable
         # Postgres refuses to run as root.
         self.owner = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
@@ -33,7 +32,9 @@ class Postgres:
         subprocess.run(command, check=True, capture_output=True, cwd=self.folder, **self.owner)
 
     def start(self):
-        options = f"-k {self.folder} -c listen_addresses= -c fsync={'on' if self.durable else 'off'}"
+        options = f"-k {self.folder} -c listen_addresses="
+        if not self.durable:
+            options += " -c fsync=off -c autovacuum=off -c max_wal_size=64MB -c shared_buffers=32MB"
         self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
 
     def stop(self):

@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools" / "bin"
 """Where `.ci/run` puts the programs that it installs itself."""
+_MEMORY = Path("/dev/shm")
 
 
 def missing(what):
@@ -26,6 +28,12 @@ def need(program):
     return shutil.which(program) or shutil.which(program, path=TOOLS) or missing(f"the program {program}")
 
 
+def scratch_folder(prefix, *, durable):
+    """A new folder for a server's files. Unless they must be durable, it is in memory where there is room."""
+    in_memory = not durable and _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 4 << 30
+    return Path(tempfile.mkdtemp(prefix=prefix, dir=_MEMORY if in_memory else None))
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -33,10 +41,10 @@ def free_port():
 
 def eventually(condition, seconds=60):
     """Wait for something that happens in the background. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
+        assert (waited := time.monotonic() - started) < seconds, "it never happened"
+        time.sleep(min(0.01 + waited / 10, 0.25))
     return value
 
 
