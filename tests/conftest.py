@@ -113,9 +113,8 @@ def pytest_addoption(parser):
 
 
 def pytest_xdist_auto_num_workers():
-    """Tests spend half their time waiting for disks and other processes, so two share a core, on a small machine."""
-    cores = os.cpu_count() or 1
-    return max(min(2 * cores, 8), cores)
+    """One more than there are cores, since some test is always waiting for a disk or another process."""
+    return min((os.cpu_count() or 1) + 1, 12)
 
 
 def pytest_collection_finish():

@@ -43,7 +43,8 @@ def eventually(condition, seconds=60):
     """Wait for something that happens in the background. The limit only keeps a broken test from hanging."""
     started = time.monotonic()
     while not (value := condition()):
-        assert (waited := time.monotonic() - started) < seconds, "it never happened"
+        waited = time.monotonic() - started
+        assert waited < seconds, "it never happened"
         time.sleep(min(0.01 + waited / 10, 0.25))
     return value
 
