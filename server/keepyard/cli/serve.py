@@ -1,5 +1,6 @@
 """`keepyard serve`."""
 
+import ctypes
 import json
 import os
 import socket
@@ -21,6 +22,7 @@ from keepyard.operations.services import Services
 from keepyard.settings import Settings
 
 _SHUTDOWN_SECONDS = 25
+_M_ARENA_MAX = -8
 
 
 @root.keepyard.command()
@@ -61,6 +63,9 @@ def serve(**flags: object) -> None:
 
 
 def _application(settings: Settings) -> Any:
+    # glibc gives each thread a heap that it never shares. Python's threads take turns, so one heap serves them all.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
     with loading():
         from keepyard.app import create_app
 

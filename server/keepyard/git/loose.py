@@ -1,4 +1,4 @@
-"""Writes a commit with its blobs and trees as loose objects, flushed together.
+"""Writes a commit's blobs and trees as loose objects, flushed together.
 
 libgit2 flushes each object and its folder before it starts the next. Flushing them side by side is as durable, and
 lets the file system commit its journal twice for all of them instead of twice for each.
@@ -14,8 +14,8 @@ from pathlib import Path
 from keepyard.durable import sync_path
 from keepyard.git.flushing import TOGETHER, side_by_side
 
-# A large tree is mostly hashes, which compress slowly and badly. Repacking stores it as a small delta anyway.
 _SLICE_BYTES = 1 << 20
+# A large tree is mostly hashes, which compress slowly and badly. Repacking stores it as a small delta anyway.
 _COMPRESSED_TREE_BYTES = 16 << 10
 _PENDING_BYTES = 16 << 20
 

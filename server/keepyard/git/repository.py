@@ -8,12 +8,14 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag, RepositoryState
 
+from keepyard.durable import sync_path
 from keepyard.git import trees
 from keepyard.git.command import run_git
 from keepyard.git.loose import Batch
@@ -22,7 +24,7 @@ from keepyard.git.trees import FOLDER, Delta, Entry
 pygit2.settings.enable_fsync_gitdir(True)
 # A folder of a few thousand notes is one large tree, which libgit2 would otherwise inflate again for every lookup.
 pygit2.settings.cache_object_limit(ObjectType.TREE, 4 << 20)
-pygit2.settings.cache_max_size(8 << 20)
+pygit2.settings.cache_max_size(4 << 20)
 # Mapped parts of packs count as this process's memory, and the defaults are a gibibyte and more.
 pygit2.settings.mwindow_size = 4 << 20
 pygit2.settings.mwindow_mapped_limit = 64 << 20
@@ -156,15 +158,25 @@ class Repository:
         for content in blobs:
             batch.add(b"blob", content)
         top = trees.edited(self.read, batch, self.tree_id(parent), entries) or batch.add(b"tree", b"")
-        stamp = f"<{_in_signature(by.email)}> {int(by.at.timestamp())} +0000"
-        headers = [
-            f"tree {top}",
-            *(f"parent {each}" for each in (parent, *also) if each),
-            f"author {_in_signature(by.author)} {stamp}",
-            f"committer {_in_signature(by.committer)} {stamp}",
-        ]
-        commit = batch.add(b"commit", "\n".join([*headers, "", message.replace("\0", "")]).encode(errors="replace"))
         batch.flush()
+        author, committer = (
+            pygit2.Signature(_in_signature(name), _in_signature(by.email), int(by.at.timestamp()), 0)
+            for name in (by.author, by.committer)
+        )
+        parents = [pygit2.Oid(hex=commit) for commit in (parent, *also) if commit]
+        create = partial(
+            self.raw.create_commit, None, author, committer, message.replace("\0", ""), pygit2.Oid(hex=top), parents
+        )
+        objects = self.git_dir / "objects"
+        folders = os.listdir(objects)
+        try:
+            commit = str(create())
+        except (OSError, KeyError, pygit2.GitError):
+            # A repack can empty and remove the object's folder while libgit2 is writing to it.
+            commit, folders = str(create()), []
+        if commit[:2] not in folders:
+            # libgit2 flushes the object and its folder, but not the name of a folder that it had to make.
+            sync_path(objects)
         return commit
 
     def move_branch(self, branch: str, old: str | None, new: str) -> bool:
@@ -203,7 +215,7 @@ class Repository:
 
 
 def _in_signature(text: str) -> str:
-    """Git refuses angle brackets, line ends and an empty name."""
+    """libgit2 refuses angle brackets, and a name or address that is empty."""
     return _UNSAFE_IN_SIGNATURE.sub("", text).strip() or "unknown"
 
 

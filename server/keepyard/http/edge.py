@@ -1,6 +1,7 @@
 """What happens to every request before it is routed: an id, the Host and Origin checks, and a log line."""
 
 import time
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -90,6 +91,7 @@ def _check_address(scope: Scope, settings: Settings) -> None:
         raise Invalid("The URL's path has a doubled slash or a null character.", "Remove it.")
 
 
+@lru_cache(64)
 def _host_name(url: str) -> str | None:
     try:
         return urlsplit(url).hostname
