@@ -6,25 +6,9 @@ cd tests && python -m bench VAULT_FOLDER --peer 'node AGENTKEEP/dist/bin/agentke
 import argparse
 from pathlib import Path
 
-from bench import crowd, growth, peer, syncing
-from bench.installation import installation
+from bench import crowd, disk, growth, idle, peer, push
 
-
-def alone(measure):
-    def run(options):
-        with installation(options.full) as yard:
-            measure(yard)
-
-    return run
-
-
-PARTS = {
-    "peer": peer.run,
-    "growth": growth.run,
-    "crowd": crowd.run,
-    "idle": alone(syncing.idle),
-    "disk": alone(syncing.disk),
-}
+PARTS = {"peer": peer, "growth": growth, "crowd": crowd, "idle": idle, "disk": disk, "push": push}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -37,4 +21,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     for name in options.only:
         print(f"\n== {name}", flush=True)
-        PARTS[name](options)
+        PARTS[name].run(options)

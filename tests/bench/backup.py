@@ -1,6 +1,6 @@
 """Backup and restore against `git bundle` and `git clone` of the same vault, and how long a backup holds up a writer.
 
-python tests/bench/backup.py [NOTES]
+cd tests && python -m bench.backup [NOTES]
 """
 
 import random
@@ -11,8 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.programs import git
 from support.yard import Yard

@@ -81,6 +81,7 @@ def run(options):
             reads, failures = running.result()
     usual = [took for at, took in reads if not any(begun <= at <= ended for begun, ended in spans.values())]
     print(f"{len(reads)} reads in {options.seconds} s, and {len(failures)} errors", *failures[:3])
+    print(f"a read usually takes {percentile(usual, 50):.1f} ms at p50")
     for name, (begun, ended) in spans.items():
         during = [took for at, took in reads if begun <= at <= ended]
         report(f"read p95 during {name}", percentile(during, 95), percentile(usual, 95), "ms", 3)

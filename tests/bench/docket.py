@@ -1,6 +1,6 @@
 """Review and recording times as a docket grows, on both databases, through the operations.
 
-python tests/bench/docket.py [SIZE]...
+cd tests && python -m bench.docket [SIZE]...
 
 Recording is shown against an empty docket's, measured in turns with it, so that the machine's load cancels out.
 """
@@ -14,8 +14,6 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from keepyard.db import observations
 from keepyard.formats.text import timestamp

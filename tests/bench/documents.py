@@ -1,16 +1,13 @@
 """Times other requests while a real server takes in a 500-page PDF.
 
-python tests/bench/documents.py
+cd tests && python -m bench.documents
 """
 
 import random
 import runpy
-import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support.documents import pdf
 from support.yard import Yard

@@ -1,4 +1,7 @@
-"""What the loop guard adds to a read, and how long a purge takes. Run: python tests/bench/guardrails.py [COMMITS]"""
+"""What the loop guard adds to a read, and how long a purge takes.
+
+cd tests && python -m bench.guardrails [COMMITS]
+"""
 
 import statistics
 import subprocess
@@ -6,8 +9,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from wire import timed
 

@@ -1,12 +1,12 @@
-"""What hooks add to a call, against the same call with no interceptor for them. Run: python tests/bench/hooks.py"""
+"""What hooks add to a call, against the same call with no interceptor for them.
+
+cd tests && python -m bench.hooks
+"""
 
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from keepyard.operations import call as calling
 from keepyard.operations.agents.interception import with_hooks

@@ -47,9 +47,10 @@ def await_meilisearch(yard, server, vault):
             time.sleep(0.5)
 
 
-def resident_mb(pid):
+def resident_mb(pid, field="VmRSS"):
+    """With the field VmHWM, the most that it has been."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
 def report(name, measured, against, unit, target=None):

@@ -66,6 +66,7 @@ def run(options):
             samples = interleaved({"ours": ours, "peer": peer}, options.vault, options.calls)
             old = interleaved({"ours": older, "peer": peer}, options.vault, options.calls, ["read"])
             memory = resident_mb(server.process.pid), resident_mb(peer.process.pid)
+            peak = resident_mb(server.process.pid, "VmHWM"), resident_mb(peer.process.pid, "VmHWM")
 
     def compare(name, among, kind, rank, target):
         report(name, percentile(among["ours", kind], rank), percentile(among["peer", kind], rank), "ms", target)
@@ -80,4 +81,5 @@ def run(options):
     compare("read, p50, older revision", old, "read", 50, 5)
     report("import until searchable", our_import, their_import, "s", 1)
     report("restart to first search", our_restart, their_restart, "s", 1 / 3)
-    report("resident memory", *memory, "MB", 1)
+    report("resident memory, at the end", *memory, "MB", 1)
+    report("resident memory, at its peak", *peak, "MB", 1)

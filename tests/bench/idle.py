@@ -1,0 +1,57 @@
+"""What a server costs at rest with one vault, and with a thousand."""
+
+import os
+import statistics
+import time
+from pathlib import Path
+
+from bench.installation import installation, resident_mb, seconds
+from support.programs import eventually, git
+
+VAULTS = 1000
+
+
+def cpu_seconds(server):
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def run(options):
+    with installation(options.full) as yard:
+        agent, names = yard.agent(), ["personal"]
+        agent.put("a.md", "One note.")
+        _measure(yard, agent, names)
+        names += [f"v{number}" for number in range(1, VAULTS)]
+        for name in names[1:]:
+            yard.shell("create_vault", name=f"alice/{name}")
+            agent.put("a.md", "One note.", vault=f"alice/{name}")
+        _measure(yard, agent, names)
+
+
+def _measure(yard, agent, names):
+    starts = []
+    for _ in range(3):
+        took, server = seconds(yard.serve_process)
+        starts.append(took)
+        server.stop()
+    print(f"{len(names)} vaults: start-up takes {statistics.median(starts):.2f} s")
+    server = yard.serve_process()
+    http = server.http(agent)
+    for used in sorted({1, min(100, len(names)), len(names)}):
+        for name in names[:used]:
+            http.get(f"/api/v1/vaults/alice/{name}/notes").raise_for_status()
+        print(f"  after {used} of them were used: {_at_rest(server)}")
+    root = yard.checkout(f"alice/{names[len(names) // 2]}")
+    (root / "outside.md").write_text("By hand.")
+    took, _ = seconds(eventually, lambda: "outside.md" in git(root, "ls-tree", "HEAD"), 600)
+    print(f"  an edit on disk was committed after {took:.1f} s")
+    server.stop()
+
+
+def _at_rest(server):
+    pid = server.process.pid
+    time.sleep(10)
+    before = cpu_seconds(server)
+    time.sleep(20)
+    share, files = (cpu_seconds(server) - before) / 20, len(os.listdir(f"/proc/{pid}/fd"))
+    return f"{share:.1%} of a core, {resident_mb(pid):.0f} MB, {files} open files"
