@@ -2,6 +2,7 @@
 
 import click
 
+from keepyard.background import give_way
 from keepyard.cli.output import json_option, printable, progress_display, say, show_rows
 from keepyard.cli.preferences import SETTING_COLUMNS, assignments
 from keepyard.cli.root import run, vault
@@ -16,6 +17,8 @@ _LEFT_OUT_SHOWN = 20
 @click.option("--template", type=click.Choice(["agent"]), help="Start with the files of an agent repository.")
 def create(name: str, source: str | None, template: str | None) -> None:
     """Create a vault."""
+    if source:
+        give_way()
     with progress_display() as progress:
         created = run(
             vaults.create_vault, name=name, source=source, template=template, progress=progress if source else None

@@ -3,8 +3,6 @@
 import json
 import multiprocessing
 import os
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -13,6 +11,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from keepyard.background import end_with
 from keepyard.errors import Invalid, KeepyardError
 from keepyard.formats.memory import topic_key
 from keepyard.formats.note import parse_note
@@ -93,12 +92,12 @@ def rows_of(repository: Repository, recipe: Recipe, path: str, blob: str) -> Row
 
 
 def rows_in_bulk(repository: Repository, recipe: Recipe, files: Sequence[tuple[str, str]]) -> Iterator[Rows]:
-    """For each (path, blob), in order. It forks, so it is only for a process that has no other threads."""
+    """For each (path, blob), in order. It forks, so it is only for a process in which no other thread is at work."""
     helpers = min(_MOST_HELPERS, os.cpu_count() or 1, len(files) // _FILES_EACH)
     if helpers < 2:
         yield from (rows_of(repository, recipe, *file) for file in files)
         return
-    with ProcessPoolExecutor(helpers, multiprocessing.get_context("fork"), _end_with, (os.getpid(),)) as pool:
+    with ProcessPoolExecutor(helpers, multiprocessing.get_context("fork"), end_with, (os.getpid(),)) as pool:
         yield from pool.map(partial(_in_helper, repository.root, recipe), files, chunksize=_CHUNK)
 
 
@@ -107,17 +106,6 @@ _opened = cache(Repository)
 
 def _in_helper(root: Path, recipe: Recipe, file: tuple[str, str]) -> Rows:
     return rows_of(_opened(root), recipe, *file)
-
-
-def _end_with(parent: int) -> None:
-    """A pool's helpers would otherwise wait for ever for a parent that was killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def _parts(read: parts.Reader, source: parts.Blob) -> list[Passage]:

@@ -1,5 +1,6 @@
 """A vault's index file, kept level with its branch."""
 
+import os
 import pickle
 import sqlite3
 import subprocess
@@ -114,7 +115,8 @@ class IndexFile:
         with file_lock(self._lock_file()):
             if update.catch_up(connection, self.repository, self._recipe, bulk=False):
                 return
-            command = [sys.executable, "-P", "-m", update.__name__, str(self.repository.root), str(self.file)]
+            given = self.repository.root, self.file, os.getpid()
+            command = [sys.executable, "-P", "-m", update.__name__, *map(str, given)]
             recipe = pickle.dumps((self._recipe.settings, self._recipe.vault_id, self._recipe.all_text))
             done = subprocess.run(command, input=recipe, capture_output=True)
         if b"database or disk is full" in done.stderr:

@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from keepyard.background import detach
 from keepyard.git.repository import Repository
 from keepyard.git.trees import Delta
 from keepyard.index import parts, schema
@@ -69,6 +70,7 @@ def _add(connection: sqlite3.Connection, writer: Writer, rows: Rows) -> None:
 
 
 if __name__ == "__main__":
+    detach(int(sys.argv[3]))
     # Parsing makes millions of short-lived containers and few cycles, so frequent collections find nothing.
     gc.freeze()
     gc.set_threshold(100_000)
