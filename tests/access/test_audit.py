@@ -204,3 +204,18 @@ def test_the_shell_takes_a_date_or_a_span_and_explains_anything_else():
 
 def test_a_rows_detail_is_one_inert_cell_on_a_terminal():
     assert printable({"user": "kim\x1b[2J", "admin": True, "team": None}) == "user=kim?[2J admin=yes team=-"
+
+
+def test_a_browser_that_reads_another_version_or_upload_adds_a_row(yard):
+    server, now, vault = yard.serve(), datetime.now(UTC), "/v/alice/personal"
+    browser, agent = signed_in(yard, server), yard.agent()
+    commits = [agent.put("a.md", text)["commit"] for text in ("One.", "Two.")]
+    uploads = [yard.human()("upload_attachment", name="a.txt", data=data)["id"] for data in (b"One.", b"Two.")]
+    yard.clock = lambda: now
+    addresses = [f"/notes/a.md?commit={each}" for each in commits] + [f"/activity/commit/{each}" for each in commits]
+    addresses += [f"/documents/{each}/download" for each in uploads]
+    replies = [browser.get(vault + address) for address in addresses * 2]
+    assert {reply.status_code for reply in replies} == {200}
+    server.stop()
+    audited = {row["requestId"] for row in yard.shell.items("list_audit")}
+    assert [reply.headers["x-request-id"] in audited for reply in replies] == [True] * 6 + [False] * 6

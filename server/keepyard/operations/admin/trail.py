@@ -25,6 +25,8 @@ _BATCH_SECONDS = 2
 _MOST_WAITING = 100_000
 _MOST_KINDS_A_MINUTE = 1000
 _BROWSING_SECONDS = 600
+_WHICH = ("id", "commit", "version")
+"""Beside a path, the arguments that say which thing is read."""
 _STORE_ID = re.compile(f"{STORE_PREFIX}_[0-9a-f]{{16}}")
 _foreseen: ContextVar[tuple[type[KeepyardError], ...]] = ContextVar("foreseen", default=())
 
@@ -59,11 +61,11 @@ class Trail:
             self._repeated.add(kind)
         self.add(caller.event(now, action, outcome="refused", detail=detail))
 
-    def add_browsed(self, session: str, event: Event) -> None:
+    def add_browsed(self, session: str, event: Event, which: str) -> None:
         """A page takes many reads, so its first stands for it. Nor does a browser add a row by repeating itself."""
         page, read = (
             (event.request_id, event.vault_id),
-            (session, event.action, event.vault_id, event.detail.get("path")),
+            (session, event.action, event.vault_id, event.detail.get("path"), which),
         )
         with self._guard:
             period = int(event.at.timestamp() // _BROWSING_SECONDS)
@@ -174,7 +176,7 @@ def record_call(outcome: Outcome) -> None:
     trail = context.services.part(Trail)
     event = context.caller.event(context.now(), operation.name, vault_id, outcome=result, detail=detail)
     if error is None and operation.effect is Effect.READ and context.caller.session:
-        trail.add_browsed(context.caller.session, event)
+        trail.add_browsed(context.caller.session, event, repr([given.get(name) for name in _WHICH])[:512])
     else:
         trail.add(event)
     # A hidden vault and an absent one both take this path, so the time taken does not tell them apart.
