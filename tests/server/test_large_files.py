@@ -46,6 +46,15 @@ def test_large_files_wait_their_turn_and_small_ones_do_not(http, space, monkeypa
     eventually(lambda: space.taken == 0)
 
 
+def test_no_one_waits_for_room_for_ever(http, space, monkeypatch):
+    monkeypatch.setattr(room, "LONGEST_WAIT", 0)
+    with space.held(len(DATA)):
+        assert http.put(f"{FILES}/second.bin", content=DATA).status_code == 503
+        assert http.get(f"{FILES}/big.bin").status_code == 503
+    assert (space.taken, space.waiting) == (0, 0)
+    assert http.get(f"{FILES}/big.bin").content == DATA
+
+
 def test_a_slow_client_holds_up_no_one(http, space):
     stalled, go_on = threading.Event(), threading.Event()
 

@@ -19,6 +19,8 @@ SMALL = 1 << 20
 """A file up to this size stays in memory, and never waits."""
 MOST_WAITING = 32
 """Each one that waits holds a thread."""
+LONGEST_WAIT = 120
+"""In seconds. There is no queue, so a stream of smaller files could otherwise keep a large one waiting for ever."""
 
 
 class Room:
@@ -31,15 +33,16 @@ class Room:
         self.waiting = 0
 
     def take(self, size: int) -> None:
-        """It blocks, but those ahead are doing only local work that has time limits of its own."""
+        """It blocks."""
         if size <= SMALL:
             return
         with self._changed:
-            if not self._fits(size) and self.waiting >= MOST_WAITING:
-                raise Unavailable("The server is busy with other large files.", "Try again shortly.", retryAfter=10)
+            patience = LONGEST_WAIT if self.waiting < MOST_WAITING else 0
             self.waiting += 1
-            self._changed.wait_for(lambda: self._fits(size))
+            fits = self._changed.wait_for(lambda: self._fits(size), patience)
             self.waiting -= 1
+            if not fits:
+                raise Unavailable("The server is busy with other large files.", "Try again shortly.", retryAfter=10)
             self.taken += size
 
     def give_back(self, size: int) -> None:
