@@ -41,6 +41,21 @@ def test_paths_follow_the_apis_rules_and_not_the_portable_ones(store):
     store.git("fsck", "--strict")
 
 
+def test_an_agent_can_use_hidden_names_that_no_known_program_obeys(yard):
+    store = MemoryStore(yard.agent(channel="stores"))
+    allowed = {"/.state/progress.md", "/notes/.index", "/.gitignore"}
+    for path in allowed:
+        store("create_memory", path=path, content="x")
+    for path in (
+        "/.github/workflows/ci.yml",
+        "/a/.Obsidian-mobile/app.json",
+        "/.vault-operator/skills/a.md",
+        "/.envrc",
+    ):
+        assert store.refused("create_memory", path=path, content="x")["code"] == 403, path
+    assert set(store.files()) == allowed
+
+
 def test_a_memory_is_any_text_up_to_the_limit(store):
     texts = {"/full": "x" * 102_400, "/bomb.md": "---\na: &a [*a]\n---\n", "/tasks/x.json": "{"}
     for path, text in texts.items():

@@ -26,6 +26,12 @@ RECORD = "record"
 _MARKERS = (MANIFEST, "plugin.yaml")
 _ALWAYS = {*_MARKERS, "soul.md", "rules.md", "duties.md", "agents.md", "rules", "skills", "workflows"}
 _MERGE_RULES = "memory/.gitattributes"
+_OBEYED = (
+    *(".obsidian", ".vault-operator", ".vscode", ".idea", ".devcontainer", ".envrc"),
+    *(".github", ".gitlab", ".gitea", ".forgejo", ".circleci"),
+    *(".claude", ".cursor", ".codex", ".gemini", ".mcp.json"),
+)
+"""How the hidden names start that well-known programs take orders from."""
 _LAYERS = ("memory/memory.yaml", "memory/memory.yml")
 _IN_AN_AGENT = {"hooks", "tools", "plugins", "schedules", "agents", "knowledge", "examples"}
 
@@ -74,8 +80,12 @@ def _protected(writing: Writing, changeset: ChangeSet) -> set[str]:
     paths = [change.path for change in changeset.changes]
     tops = {path: fold(path).partition("/")[0] for path in paths}
     found = {path for path, top in tops.items() if top in _ALWAYS}
-    # Outside a push or a merge, the gate lets only the memory tool write its merge rules.
-    found |= {path for path in paths if is_hidden(path) and (changeset.incoming or fold(path) != _MERGE_RULES)}
+    if writing.store.is_memory_store:
+        # The store API allows hidden names, and has no way to wait for an approval.
+        found |= {path for path in paths if any(part.startswith(_OBEYED) for part in fold(path).split("/"))}
+    else:
+        # Outside a push or a merge, the gate lets only the memory tool write its merge rules.
+        found |= {path for path in paths if is_hidden(path) and (changeset.incoming or fold(path) != _MERGE_RULES)}
     maybe = {path for path, top in tops.items() if top in _IN_AN_AGENT or fold(path) in _LAYERS}
     # Changing a program withdraws the approval of the agent's scripts, which would switch a guarding hook off.
     maybe |= set(filter(is_program, paths))
