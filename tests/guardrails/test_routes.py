@@ -10,6 +10,7 @@ import pytest
 from keepyard.operations.call import call
 from keepyard.operations.notes.writing import write_note
 from keepyard.operations.syncing.folder import opened_folder
+from support.clones import Clone
 from support.guardrails import VAULT, set_options
 from support.programs import git, need
 
@@ -60,6 +61,17 @@ def test_a_merge_asks_and_lands_only_what_the_person_saw(yard, agent, push):
     assert agent("check_approval", id=second)["status"] == "conflict" and not (yard.checkout() / "RULES.md").exists()
     assert person("approve", id=first)["commit"] == yard.store().repository.head()
     assert agent.text("SOUL.md") == "Seen." and person.refused("approve", id=first)["code"] == 409
+
+
+def test_an_agent_can_push_history_that_has_peoples_hidden_files(yard, agent):
+    server = yard.serve()
+    ours, theirs = Clone(yard, server, agent), Clone(yard, server, yard.human())
+    theirs.commit({".gitignore": "*.tmp\n", ".obsidian/app.json": "{}"})
+    theirs.push()
+    ours.commit({"note.md": "Mine."})
+    ours.git("pull", "--no-rebase", "--no-edit")
+    ours.push("HEAD:refs/heads/side", "HEAD")
+    assert agent.text("note.md") == "Mine."
 
 
 def test_merging_a_persons_hidden_file_asks(yard, agent):
