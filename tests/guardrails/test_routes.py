@@ -74,6 +74,15 @@ def test_an_agent_can_push_history_that_has_peoples_hidden_files(yard, agent):
     assert agent.text("note.md") == "Mine."
 
 
+def test_an_agent_can_push_an_empty_folder_unless_it_is_hidden(yard, agent):
+    clone = Clone(yard, yard.serve(), agent)
+    clone.commit({"drafts/.gitkeep": ""})
+    clone.push()
+    clone.commit({".github/.gitkeep": ""})
+    assert "is hidden" in git(clone.root, "push", check=False)
+    assert (yard.checkout() / "drafts/.gitkeep").exists() and not (yard.checkout() / ".github").exists()
+
+
 def test_merging_a_persons_hidden_file_asks(yard, agent):
     root = yard.checkout()
     git(root, "worktree", "add", "-b", "side", side := yard.folder / "side")

@@ -72,8 +72,11 @@ def _moved(changeset: ChangeSet, existed: dict[str, str]) -> set[str]:
 
 
 def is_hidden(path: str) -> bool:
-    """Editors, coding agents, Obsidian and CI services all take their orders from names that start with a dot."""
-    return path.startswith(".") or "/." in path
+    """Editors, coding agents, Obsidian and CI services all take their orders from names that start with a dot.
+
+    A `.gitkeep` only holds an empty folder's place, and nothing reads it.
+    """
+    return "/." in f"/{path}".removesuffix("/.gitkeep")
 
 
 def _protected(writing: Writing, changeset: ChangeSet) -> set[str]:
