@@ -16,9 +16,17 @@ from keepyard.formats.note import parse_note
 from keepyard.formats.properties import remove_property, set_property
 from keepyard.formats.query import parse_query
 from keepyard.formats.sections import anchored
-from keepyard.githttp.wire import read_commands
+from keepyard.githttp.wire import FLUSH, line, read_commands
 from keepyard.paths import portable_name, unportable, vault_path
 from keepyard.web.rendering.source import prepare
+
+
+def _as_a_push(text):
+    """Well-formed packet lines, with the text cut up among their ref names and capabilities."""
+    parts = (text[start : start + 20].encode() for start in range(0, len(text), 20))
+    commands = (b"%s %s refs/heads/%s\0%s" % (b"0" * 40, b"a" * 40, part.hex().encode(), part) for part in parts)
+    return io.BytesIO(b"".join(map(line, commands)) + FLUSH)
+
 
 PARSERS = {
     "path": lambda text: (unportable(text), portable_name(text), vault_path(text)),
@@ -33,6 +41,7 @@ PARSERS = {
     "query": parse_query,
     "page source": prepare,
     "packet lines": lambda text: read_commands(io.BytesIO(text.encode())),
+    "many packet lines": lambda text: read_commands(_as_a_push(text)),
 }
 PIECES = [
     *"[]()!#^|`\\\"'*-:<>/.=%$& \t\n\ra1é日",
