@@ -100,6 +100,8 @@ if __name__ == "__main__":
         if options.postgres:
             postgres = installation.cleanup.enter_context(closing(Postgres(durable=True)))
             installation.configure(database_url=postgres.new_database())
+            # The installation must let go of Postgres before that stops.
+            installation.cleanup.callback(installation.configure)
         writes, caught = soak(installation, options.kills)
     print(
         f"{options.kills} kills, {caught} of them in mid-write. All {writes} acknowledged writes are there, once each."
