@@ -59,6 +59,18 @@ def test_undoing_a_move_takes_later_edits_and_later_links_back_with_it(agent, pe
     assert len(agent.items("history", path="Old.md")) == 4
 
 
+@pytest.mark.parametrize("to", ["New", "x/Old"])
+def test_undoing_a_move_leaves_links_that_were_waiting_for_the_new_name(agent, person, to):
+    before = {"Old.md": f"[[{to}]]\n", "both.md": f"[[Old]] [[{to}]]\n", "waiting.md": f"[a]({to}.md) [[{to}]]\n"}
+    for path, text in before.items():
+        person.put(path, text)
+    commit = act(agent, "move_note", "Old.md", to=f"{to}.md")
+    person.put("fresh.md", f"[[{to}]]\n")
+    agent("undo", commit=commit)
+    assert {path: agent.text(path) for path in before} == before
+    assert "fresh.md" in agent.items("get_backlinks", path="Old.md")
+
+
 def test_undoing_a_deletion_never_overwrites_a_new_note(agent, person):
     person.put("a.md", "first")
     commit = act(agent, "delete_note", "a.md")

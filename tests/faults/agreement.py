@@ -17,7 +17,8 @@ def assert_agreement(yard, client, expected):
     """Git, the checkout and the index hold exactly `expected`, and the audit trail has each commit once."""
     root = yard.checkout()
     upkeep.tidy(yard.store(), settle=0)
-    assert files_in_git(root) == expected
+    stored = files_in_git(root)
+    assert stored == expected, f"git has {stored}, not {expected}"
     assert {file.relative_to(root).as_posix(): file.read_text() for file in root.rglob("*.md")} == expected
     assert client.items("list_notes") == sorted(expected)
     audited = yard.sql("SELECT commit_id FROM audit WHERE commit_id IS NOT NULL AND outcome = 'ok' ORDER BY id DESC")

@@ -117,6 +117,7 @@ def test_git_the_checkout_the_indexes_and_the_audit_trail_agree_with_a_model(db_
     plan = often * 4 + [world.stale_write, world.push, world.restart] * 2
     for step in world.chance.sample(plan, len(plan)):
         world.before = dict(world.notes)
+        print(step.__name__, world.notes)  # Shown on failure.
         step()
         world.check()
     git(db_yard.checkout(), "fsck", "--strict")

@@ -81,7 +81,8 @@ def reverse(vault: Vault, draft: Draft, steps: list[Step], *, keep_deletions: bo
         if content is not None:
             draft.set(path, content)
             draft.origins |= {path: was} if was and was != path else {}
-    keep_links(vault, draft, only_to_moved=True)
+    if steps:
+        keep_links(vault, draft, back_to=steps[-1].base.id)
     return reversal
 
 

@@ -68,15 +68,16 @@ def rehearse(vault: Vault, moves: Mapping[str, str]) -> Rewrites:
 
 
 def keep_links(
-    vault: Vault, draft: Draft, rewrites: Rewrites | None = None, *, only_to_moved: bool = False
+    vault: Vault, draft: Draft, rewrites: Rewrites | None = None, *, back_to: str | None = None
 ) -> list[str]:
     """Rewrite links in `draft` to follow its moves, and return the notes and canvases that this changed.
 
     That covers links to a moved file, a moved note's own links, and links that a new name would capture.
+    Files that return to where the commit `back_to` had them take along only the links that have come to them since.
     """
     if not draft.origins:
         return []
-    relinker = _Relinker(vault, draft, rewrites or Rewrites(vault), only_to_moved)
+    relinker = _Relinker(vault, draft, rewrites or Rewrites(vault), back_to)
     keys = vault.index.ask(inventory.link_keys, relinker.moves) | set(map(link_key, draft.origins))
     linking = vault.index.ask(inventory.linking_to, keys)
     sources = {relinker.moves.get(path, path) for path in (*linking, *vault.index.ask(inventory.canvases))}
@@ -87,16 +88,24 @@ def _written(note: Note) -> list[_Written]:
     return [(link.target, link.kind) for link in note.links]
 
 
+def _links_at(vault: Vault, commit: str | None, path: str) -> list[_Written]:
+    file, settings = vault.read_at(commit, path), vault.store.settings
+    if file is None or len(file.content) > settings.max_note_size:
+        return []
+    return _written(parse_note(path, decode(file.content).text, YamlLimits.of(settings)))
+
+
 def _candidates(connection: sqlite3.Connection, key: str) -> tuple[list[str], _Names]:
     return Resolver(connection).candidates(f"{key}.md")
 
 
 class _Relinker:
-    def __init__(self, vault: Vault, draft: Draft, rewrites: Rewrites, only_to_moved: bool) -> None:
+    def __init__(self, vault: Vault, draft: Draft, rewrites: Rewrites, back_to: str | None) -> None:
         self.moves = draft.moves
         self._draft = draft
         self._rewrites = rewrites
-        self._only_to_moved = only_to_moved
+        self._only_to_moved = back_to is not None
+        self._earlier = cache(partial(_links_at, vault, back_to))
         self._settings = vault.store.settings
         self._before = cache(lambda key: vault.index.ask(_candidates, key))
         self._named: defaultdict[str, list[str]] = defaultdict(list)
@@ -135,7 +144,14 @@ class _Relinker:
         question = folder_of(origin), folder_of(source), written
         if question not in self._answers:
             self._answers[question] = self._new_target(origin, source, Link(target, "", "", kind, False, 0, 0))
-        return self._answers[question]
+        answer = self._answers[question]
+        return None if answer and self._only_to_moved and self._meant_another(source, written, answer) else answer
+
+    def _meant_another(self, source: str, written: _Written, answer: str) -> bool:
+        """Whether the link is older than the move that is being undone, which gave a file the name that it asks for."""
+        (target, kind), path = written, self._after(source, answer, written[1], by_name=True)
+        could_lead_there = path and link_key(path) == link_key(target) and resolve(source, target, kind, [path], [])
+        return not could_lead_there and written in self._earlier(source)
 
     def _new_target(self, origin: str, source: str, link: Link) -> str | None:
         named, called = self._before(link_key(link.target))
