@@ -1,4 +1,4 @@
-"""How a process that does bulk work behaves beside a server that is answering requests."""
+"""How bulk work behaves beside a server that is answering requests."""
 
 import os
 import threading
@@ -8,6 +8,20 @@ from pathlib import Path
 
 _NICENESS = 10
 """It still gets a tenth of a busy core, since someone may be waiting for its result."""
+_SHARE, _BURST_SECONDS, _LONGEST_REST = 0.1, 5, 15
+
+
+class Pace:
+    """Lets work that can wait run freely for a few seconds, and after that for a tenth of the time."""
+
+    def __init__(self) -> None:
+        self._paid_at = 0.0
+        """When the work done so far will have been no more than its share."""
+
+    def rest_after(self, started: float, ended: float) -> float:
+        free = _BURST_SECONDS / _SHARE
+        self._paid_at = min(max(self._paid_at, started) + (ended - started) / _SHARE, ended + free + _LONGEST_REST)
+        return max(0, self._paid_at - free - ended)
 
 
 def give_way() -> None:

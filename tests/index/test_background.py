@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from keepyard.background import Pace
 from support.programs import eventually
 
 CHILD = """
@@ -28,3 +29,13 @@ def test_a_bulk_child_gives_way_and_ends_when_its_parent_is_killed():
             return True
 
     eventually(has_ended)
+
+
+def test_paced_work_is_free_in_a_burst_and_then_takes_a_tenth_of_the_time():
+    pace, now, rests = Pace(), 1000, []
+    for _ in range(20):
+        rests.append(pace.rest_after(now, now + 1))
+        now += 1 + rests[-1]
+    assert rests[:5] == [0] * 5 and rests[6:] == [9] * 14
+    assert pace.rest_after(now, now + 600) == 15
+    assert pace.rest_after(now + 700, now + 701) == 0

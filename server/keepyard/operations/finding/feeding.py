@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from keepyard.background import Pace
 from keepyard.durable import file_lock, private_folder
 from keepyard.formats.query import Query
 from keepyard.git.heads import head_at
@@ -38,6 +39,7 @@ class Feed:
         self.recipe = f"{meili.LAYOUT} {Recipe(settings, '', False)}"
         self._services = services
         self._watch = Watch(services)
+        self._pace = Pace()
         self._fed: dict[str, Cursor] = {}
         self._prepared = self._complained = False
         self._resting_until = self._next_probe = 0.0
@@ -64,10 +66,14 @@ class Feed:
         deltas = (delta for commit in cursor.commits for delta in store.repository.diff(commit, head))
         return {delta.path for delta in deltas if is_unicode(delta.path)}
 
-    def round(self, stopped: Callable[[], bool]) -> None:
-        """Feed the vaults that have changed. After any failure, the next round starts from what Meilisearch has."""
+    def round(self, stopped: Callable[[], bool], rest: Callable[[float], object] = lambda _: None) -> None:
+        """Feed the vaults that have changed. After any failure, the next round starts from what Meilisearch has.
+
+        `rest` is asked to wait between vaults once writes keep Meilisearch busy, since each task costs it far more
+        than searching a few unseen notes costs the embedded engine.
+        """
         try:
-            self._round(stopped)
+            self._round(stopped, rest)
             self._complained = False
         except MeiliDown as error:
             self._prepared = False
@@ -124,7 +130,7 @@ class Feed:
             # Another process's feeder notices by the count of cursors.
             self._next_probe = 0
 
-    def _round(self, stopped: Callable[[], bool]) -> None:
+    def _round(self, stopped: Callable[[], bool], rest: Callable[[float], object]) -> None:
         stores = self._services.stores
         if not self._prepared:
             self.meili.prepare(stopped)
@@ -142,6 +148,7 @@ class Feed:
         for vault_id in sorted(vault_ids):
             if stopped() or self.is_level(vault_id, self._fed.get(vault_id)) or not stores.root(vault_id).exists():
                 continue
+            started, is_update = time.monotonic(), vault_id in self._fed
             try:
                 with aside(self._services, vault_id) as store:
                     if cursor := self.feed(store, stopped):
@@ -150,6 +157,8 @@ class Feed:
                 raise
             except Exception as error:
                 log_failure("a vault could not be fed to Meilisearch", error, vault=vault_id)
+            if is_update:
+                rest(self._pace.rest_after(started, time.monotonic()))
 
     @contextmanager
     def _turn(self, vault_id: str) -> Iterator[None]:

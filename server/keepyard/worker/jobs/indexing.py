@@ -10,7 +10,7 @@ from keepyard.worker.job import Job
 
 def feed_meilisearch(services: Services, stop: threading.Event) -> None:
     if feed := feed_of(services):
-        feed.round(stop.is_set)
+        feed.round(stop.is_set, stop.wait)
     else:
         stop.wait()
 
