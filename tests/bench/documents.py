@@ -4,15 +4,14 @@ cd tests && python -m bench.documents
 """
 
 import random
-import runpy
 import tempfile
 import time
 from pathlib import Path
 
+from bench.push import reads_during
 from support.documents import pdf
 from support.yard import Yard
 
-reads_during = runpy.run_path(str(Path(__file__).with_name("syncing.py")))["reads_during"]
 API = "/api/v1/vaults/alice/personal"
 
 

@@ -10,8 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from wire import timed
-
+from bench.wire import timed
 from keepyard.operations.call import call
 from keepyard.operations.guardrails.tool_calls import call_as_tool
 from keepyard.operations.notes.reading import read_note

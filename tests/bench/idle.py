@@ -3,9 +3,12 @@
 import os
 import statistics
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from bench.installation import installation, resident_mb, seconds
+from keepyard.index.meili import MeiliDown
+from keepyard.operations.finding.feeding import feed_of
 from support.programs import eventually, git
 
 VAULTS = 1000
@@ -37,6 +40,9 @@ def _measure(yard, agent, names):
     print(f"{len(names)} vaults: start-up takes {statistics.median(starts):.2f} s")
     server = yard.serve_process()
     http = server.http(agent)
+    if feed := feed_of(yard.services):
+        # The server is not at rest until Meilisearch has every vault.
+        eventually(lambda: _has_all(feed, names), 900)
     for used in sorted({1, min(100, len(names)), len(names)}):
         for name in names[:used]:
             http.get(f"/api/v1/vaults/alice/{name}/notes").raise_for_status()
@@ -46,6 +52,11 @@ def _measure(yard, agent, names):
     took, _ = seconds(eventually, lambda: "outside.md" in git(root, "ls-tree", "HEAD"), 600)
     print(f"  an edit on disk was committed after {took:.1f} s")
     server.stop()
+
+
+def _has_all(feed, names):
+    with suppress(MeiliDown):
+        return feed.meili.cursor_count() == len(names)
 
 
 def _at_rest(server):
