@@ -16,6 +16,7 @@ from keepyard.background import end_with
 from keepyard.errors import Invalid, KeepyardError
 from keepyard.formats.frontmatter import typed_properties
 from keepyard.formats.html_links import html_links
+from keepyard.formats.labels import file_label, note_label
 from keepyard.formats.memory import declared_topic, topic_key
 from keepyard.formats.note import parse_note
 from keepyard.formats.passages import Passage, cut, passages_of
@@ -79,7 +80,7 @@ class Rows(NamedTuple):
 
 
 def rows_of(repository: Repository, config: IndexConfig, path: str, blob: str) -> Rows:
-    note = topic = task = text = None
+    note = topic = task = text = label = None
     readable = (config.is_note(path) or is_task(path)) and repository.size(blob) <= config.settings.max_note_size
     if config.is_note(path):
         # An oversized note is still listed, linked to and found by its name.
@@ -87,15 +88,17 @@ def rows_of(repository: Repository, config: IndexConfig, path: str, blob: str) -
         note = parse_note(path, whole, config.yaml)
         names = list(dict.fromkeys([note.title, stem_of(path), *note.aliases]))
         text = analyse(path, names, passages_of(note), note.tags, note.frontmatter.properties)
+        label = note_label(path, note)
         if (declared := declared_topic(path, note.frontmatter)) is not None:
             topic = topic_key(declared)
     elif readable:
         with suppress(Invalid):
             task = json.dumps(parse_task(repository.read(blob)), ensure_ascii=False)
+            label = file_label(path, repository.read(blob))
     elif reader := config.reader_for(path):
         source = path, blob, partial(repository.read, blob)
         text = analyse(path, [name_of(path), name_of(path).rpartition(".")[0]], _parts(reader, config, source), (), {})
-    file = path, fold(path), link_key(path), blob, note is not None, text and text.title, topic, task
+    file = path, fold(path), link_key(path), blob, note is not None, text and text.title, topic, task, label
     if note is None:
         return Rows(file, [], [], [], [], [], [], [], text)
     known_as = {(alias, False) for alias in note.aliases} | {(note.title, True)}

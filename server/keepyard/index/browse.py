@@ -32,7 +32,7 @@ def named_like(connection: sqlite3.Connection, text: str, limit: int) -> list[tu
         return " AND ".join(f"instr({column}, ?{number})" for number in range(3, len(words) + 3))
 
     rows = connection.execute(
-        f"""SELECT path, title FROM files WHERE ({holding("folded")})
+        f"""SELECT path, coalesce(label, title) FROM files WHERE ({holding("folded")})
         OR id IN (SELECT file FROM names WHERE {holding("names.link_key")})
         ORDER BY link_key != ?1, instr(link_key, ?1) != 1, instr(link_key, ?1) = 0, NOT is_note, length(link_key), path
         LIMIT ?2""",
@@ -47,7 +47,13 @@ def named_like(connection: sqlite3.Connection, text: str, limit: int) -> list[tu
 
 
 def titles(connection: sqlite3.Connection, paths: list[str]) -> dict[str, str]:
-    query = "SELECT path, title FROM files WHERE path = ? AND is_note"
+    query = "SELECT path, coalesce(label, title) FROM files WHERE path = ? AND is_note"
+    return dict(row for path in paths for row in connection.execute(query, (path,)))
+
+
+def labels(connection: sqlite3.Connection, paths: list[str]) -> dict[str, str]:
+    """For those that are captures or tasks, the first words or the title."""
+    query = "SELECT path, label FROM files WHERE path = ? AND label IS NOT NULL"
     return dict(row for path in paths for row in connection.execute(query, (path,)))
 
 
@@ -75,4 +81,4 @@ def edges(connection: sqlite3.Connection, source: str | None = None) -> set[tupl
 
 
 def all_titles(connection: sqlite3.Connection) -> dict[str, str]:
-    return dict(connection.execute("SELECT path, title FROM files WHERE is_note ORDER BY path").fetchall())
+    return dict(connection.execute("SELECT path, coalesce(label, title) FROM files WHERE is_note ORDER BY path"))

@@ -2,14 +2,14 @@
 
 import sqlite3
 
-VERSION = 17
+VERSION = 18
 """Raise this when the tables or any parser's results change. Every index is then rebuilt on first use."""
 
 _TABLES = (
     "CREATE TABLE mark (head TEXT, recipe TEXT NOT NULL)",
     """CREATE TABLE files (
         id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, folded TEXT NOT NULL, link_key TEXT NOT NULL,
-        blob TEXT NOT NULL, is_note INTEGER NOT NULL, title TEXT, topic TEXT, task TEXT)""",
+        blob TEXT NOT NULL, is_note INTEGER NOT NULL, title TEXT, topic TEXT, task TEXT, label TEXT)""",
     "CREATE INDEX files_by_key ON files (link_key)",
     "CREATE INDEX files_by_folded ON files (folded)",
     "CREATE INDEX files_by_topic ON files (topic) WHERE topic IS NOT NULL",

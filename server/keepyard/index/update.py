@@ -85,7 +85,7 @@ def _remove(connection: sqlite3.Connection, writer: Writer, path: str) -> None:
 
 
 def _add(connection: sqlite3.Connection, writer: Writer, rows: Rows) -> None:
-    file = connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", rows.file).lastrowid
+    file = connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.file).lastrowid
     for table in _LISTS:
         if listed := getattr(rows, table):
             statement = f"INSERT INTO {table} VALUES (?{', ?' * len(listed[0])})"

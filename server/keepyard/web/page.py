@@ -12,16 +12,19 @@ from litestar.handlers import HTTPRouteHandler
 
 from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, KeepyardError, NotFound, TooLarge, Unauthenticated
+from keepyard.formats.labels import is_capture
 from keepyard.http.bodies import form_fields, json_object, read_body, small_body
 from keepyard.http.replies import error_headers, json_response
 from keepyard.http.requests import AnyRequest, handler_for, in_thread, path_arguments, request_id
 from keepyard.http.threads import in_turn, vault_in_url, vault_named
 from keepyard.logs import for_caller
 from keepyard.operations.admin.vaults import summary_of
+from keepyard.operations.browse.labels import label_of
 from keepyard.operations.common.audit_trail import refusals_audited
 from keepyard.operations.common.call import call
 from keepyard.operations.common.operation import Operation, R
 from keepyard.operations.common.services import Context
+from keepyard.paths import is_task
 from keepyard.vault.handle import Vault
 from keepyard.web import forms, navigation
 from keepyard.web.error_text import for_person
@@ -105,6 +108,12 @@ class Visit:
         """A URL within this page's vault."""
         return url("v", self.vault.record.full_name, *parts, **query)
 
+    def label_of(self, path: str, vault: str | None = None) -> str | None:
+        """What to show in place of a capture's or a task's file name. Templates have it too."""
+        if not (is_capture(path) or is_task(path)):
+            return None
+        return label_of(self.context.vault(vault) if vault else self.vault, path)
+
     def show(self, template: str, /, status: int = 200, **values: Any) -> Response[Any]:
         """A whole page. Its template extends `base.html`."""
         frame = self._frame()
@@ -119,7 +128,8 @@ class Visit:
     def part(self, template: str, /, **values: Any) -> Response[Any]:
         """A fragment, for a script to put into a page."""
         vault = summary_of(self.vault.access) if self.in_vault else None
-        return html(self.request, template, here=self.here, vault=vault, csrf=csrf_token(self.request), **values)
+        shared: dict[str, Any] = {"here": self.here, "label_of": self.label_of, "csrf": csrf_token(self.request)}
+        return html(self.request, template, vault=vault, **shared, **values)
 
     def go(self, location: str, message: str = "") -> Response[Any]:
         """Redirect within this server. The next page shows `message` once."""
@@ -154,6 +164,7 @@ class Visit:
             "vaults": [summary_of(access) for access in self.context.reachable()],
             "links": links,
             "here": lambda *parts, **query: url(unquote(base), *parts, **query),
+            "label_of": self.label_of,
             "csrf": csrf_token(self.request),
             "flash": unquote(self.request.cookies.get(_FLASH, "")),
             "refusal": self.refusal and asdict(self.refusal),

@@ -21,6 +21,7 @@ class FolderEntry(Result):
     path: str
     kind: Literal["folder", "note", "file"]
     files: int | None = optional("How many files a folder holds, at any depth.")
+    label: str | None = optional("What to show for a capture or a task: its first words, or its title.")
 
 
 class FindByName(InVault):
@@ -38,8 +39,14 @@ class Named(Result):
 def list_folder(context: Context, vault: Vault, arguments: ListFolder) -> Page[FolderEntry]:
     folders, files = vault.index.ask(browse.children, vault_folder(arguments.folder))
     page = page_of([*folders.items(), *((path, None) for path in files)], arguments.cursor, arguments.limit)
+    labels = vault.index.ask(browse.labels, [path for path, _ in page.items])
     entries = [
-        FolderEntry(path=path, kind="folder" if count else "note" if is_note(path) else "file", files=count)
+        FolderEntry(
+            path=path,
+            kind="folder" if count else "note" if is_note(path) else "file",
+            files=count,
+            label=labels.get(path),
+        )
         for path, count in page.items
     ]
     return Page(items=entries, total=page.total, cursor=page.cursor)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from keepyard.errors import TooLarge
 from keepyard.formats.frontmatter import texts_in
+from keepyard.formats.labels import note_label
 from keepyard.formats.markdown import Link
 from keepyard.formats.note import Note, parse_note
 from keepyard.index import browse, links
@@ -68,7 +69,11 @@ def list_mentions(context: Context, vault: Vault, arguments: ListMentions) -> Pa
                 ends = vault.index.ask(browse.targets, source, [(link.target, link.kind) for link in note.links])
                 ours = [link for link, end in zip(note.links, ends, strict=True) if end == target][:_EXCERPTS]
                 mentions.append(
-                    Mention(path=source, title=note.title, excerpts=[_excerpt(note, each) for each in ours])
+                    Mention(
+                        path=source,
+                        title=note_label(source, note) or note.title,
+                        excerpts=[_excerpt(note, each) for each in ours],
+                    )
                 )
     return Page(items=mentions, total=page.total, cursor=page.cursor)
 
