@@ -36,7 +36,7 @@ from keepyard.vault.gate import CHECKS
 from keepyard.vault.purge_target import PURGE_RECORDERS
 from keepyard.vault.transaction import RECORDERS, RESUMERS
 from keepyard.web import forms
-from keepyard.web.site import SETTINGS_LINK, WEB_APP
+from keepyard.web.site import WEB_APP
 from keepyard.worker.job import JOBS, Job
 from keepyard.worker.jobs import guardrails, indexing, mirrors, outdated_indexes, purges, upkeep
 
@@ -106,7 +106,6 @@ def wire(*features: Wiring) -> Wiring:
             ("sandbox", check_sandbox),
             ("web app", bundle_check.check_bundle),
         ),
-        SETTINGS_LINK,
     )
 
 

@@ -135,6 +135,7 @@ def test_drafts_do_not_outlive_signing_out_even_with_an_editor_still_open(browse
     other = page.context.new_page()
     type_in(other, "a.md", SECRET)
     page.goto(VAULT)
+    page.locator("#person-menu summary").click()
     page.get_by_role("button", name="Sign out").click()
     page.wait_for_url("**/login*")
     other.keyboard.type(" and more")

@@ -59,6 +59,7 @@ def test_a_newcomer_signs_in_and_explores_the_demo(browser, yard):
     page.get_by_text("Order timber", exact=True).drag_to(page.locator("[data-status=done] h2"))
     expect(page.locator("[data-status=done]")).to_contain_text("Order timber")
 
+    page.locator("#more-menu summary").click()
     page.get_by_role("link", name="Search", exact=True).click()
     page.get_by_role("searchbox", name="Search").press_sequentially("tomato")
     expect(page.locator("#results mark").first).to_have_text(re.compile("tomato", re.I))
@@ -68,6 +69,7 @@ def test_a_newcomer_signs_in_and_explores_the_demo(browser, yard):
     page.goto("/v/alice/demo/graph?around=Reference/Compost.md")
     expect(page.locator("#graph-status")).to_contain_text("3 notes")
     assert page.evaluate("new Set(graph.getContext('2d').getImageData(0, 0, graph.width, graph.height).data).size") > 20
+    page.locator("#person-menu summary").click()
     page.get_by_role("button", name="Sign out").click()
     page.goto(VAULT)
     assert "/login" in page.url

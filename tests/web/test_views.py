@@ -106,7 +106,8 @@ def test_a_diagram_is_a_picture_that_follows_the_theme_and_a_broken_one_says_why
     assert picture.evaluate("async (image) => (await image.decode(), image.naturalWidth)") > 0
     expect(page.locator("mermaid-diagram.broken pre")).to_contain_text("A --> [[")
     expect(page.locator("mermaid-diagram .problem")).to_contain_text("line 2")
-    page.get_by_label("Switch between light and dark").click()
+    page.locator("#person-menu summary").click()
+    page.get_by_role("button", name="Switch between light and dark").click()
     expect(picture).not_to_have_attribute("src", light)
 
 

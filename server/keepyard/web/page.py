@@ -151,18 +151,11 @@ class Visit:
     def _frame(self) -> dict[str, Any]:
         vault = self.current_vault()
         base = url("v", vault.record.full_name) if vault else ""
-        path, links = self.request.scope["path"], []
-        for entry in navigation.entries(self.context.wiring):
-            if (vault or entry.scope == "user") and (entry.shown is None or entry.shown(self.context, vault)):
-                href = (base if entry.scope == "vault" else "") + entry.path
-                current = path == href or bool(entry.path and path.startswith(f"{href}/"))
-                count = entry.count(self.context, vault) if entry.count else 0
-                links.append({"entry": entry, "href": href, "current": current, "count": count})
         return {
             "user": self.context.user,
             "vault": summary_of(vault.access) if vault else None,
             "vaults": [summary_of(access) for access in self.context.reachable()],
-            "links": links,
+            "links": navigation.links(self.context, vault, self.request.scope["path"]),
             "here": lambda *parts, **query: url(unquote(base), *parts, **query),
             "label_of": self.label_of,
             "csrf": csrf_token(self.request),

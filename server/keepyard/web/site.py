@@ -45,6 +45,10 @@ def _administers(_: Context, vault: Vault | None) -> bool:
     return vault is not None and vault.access.role is Role.ADMIN
 
 
+def _runs_server(context: Context, _: Vault | None) -> bool:
+    return is_server_admin(context)
+
+
 WEB_APP = Wiring(
     WEB_FOLDERS(Path(__file__).parent),
     handlers_of(login, oidc, oauth, consent, command_login, account, connect, people, audit, approvals),
@@ -53,21 +57,23 @@ WEB_APP = Wiring(
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(
-        Nav("Home", "", "home"),
-        Nav("Search", "/search", "search"),
-        Nav("Memory", "/memory", "memory"),
-        Nav("Activity", "/activity", "activity"),
-        Nav("Inbox", "/inbox", "inbox", count=inbox.count_captures),
-        Nav("Tasks", "/tasks", "tasks"),
-        Nav("Brief", "/brief", "brief"),
+        Nav("Home", "/", "home", "user", "sidebar", count=lambda context, _: count_waiting(context)),
+        Nav("Inbox", "/inbox", "inbox", place="sidebar", count=inbox.count_captures, words="captures"),
+        Nav("Tasks", "/tasks", "tasks", place="sidebar", words="board todo"),
+        Nav("Memory", "/memory", "memory", place="sidebar", words="memories"),
+        Nav("Activity", "/activity", "activity", place="sidebar", words="history changes undo"),
+        Nav("Search", "/search", "search", words="find"),
         Nav("Graph", "/graph", "graph"),
         Nav("Tags", "/tags", "tag"),
-        Nav("Guardrails", "/guardrails", "shield", shown=_administers),
-        Nav("Connect", "/connect", "connect", "user"),
-        Nav("Admin", "/admin", "people", "user", shown=lambda context, _: is_server_admin(context)),
-        Nav("Teams", "/admin", "people", "user", shown=lambda context, _: not is_server_admin(context)),
-        Nav("Approvals", "/approvals", "shield", "user", count=lambda context, _: count_waiting(context)),
+        Nav("Brief", "/brief", "brief", words="daily today"),
+        Nav("Overview", "", "folder", place="vault menu", words="vault"),
+        Nav("Settings", "/settings", "settings", place="vault menu", shown=_administers, words="vault"),
+        Nav("Sharing", "/settings/access", "people", place="vault menu", shown=_administers, words="share access"),
+        Nav("Guardrails", "/guardrails", "shield", place="vault menu", shown=_administers, words="policy"),
+        Nav("Account", "/account", "person", "user", "person menu", words="password profile"),
+        Nav("Connect", "/connect", "connect", "user", "person menu", words="agent token git mcp"),
+        Nav("Approvals", "/approvals", "shield", "user", "person menu", words="requests"),
+        Nav("Teams", "/admin/teams", "people", "user", "person menu"),
+        Nav("Admin", "/admin", "settings", "user", "person menu", shown=_runs_server, words="people invite"),
     ),
 )
-SETTINGS_LINK = NAV(Nav("Settings", "/settings", "settings", shown=_administers))
-"""Wired in after the features, so that it ends the sidebar."""

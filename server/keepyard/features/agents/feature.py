@@ -43,7 +43,7 @@ AGENTS = Wiring(
     ROUTES(*routes.ROUTES),
     handlers_of(pages),
     WEB_FOLDERS(Path(__file__).parent),
-    NAV(Nav("Agent", "/agent", "agent", shown=pages.has_agent)),
+    NAV(Nav("Agent", "/agent", "agent", used=pages.has_agent)),
     COMMANDS(commands.agent),
     PROMPTS(instructions.context_prompt, instructions.guide_prompt("skill"), instructions.guide_prompt("workflow")),
     PROMPT_SOURCES(instructions.slash_commands),

@@ -17,7 +17,7 @@ DOCKET = Wiring(
     ROUTES(*routes.ROUTES),
     handlers_of(pages),
     WEB_FOLDERS(Path(__file__).parent),
-    NAV(Nav("Docket", "/docket", "eye")),
+    NAV(Nav("Docket", "/docket", "eye", used=pages.has_observations, words="observations decisions")),
     COMMANDS(commands.docket),
     HOLDERS(purging.HOLDER),
 )

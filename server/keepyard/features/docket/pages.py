@@ -7,6 +7,7 @@ from litestar import Response
 
 from keepyard.errors import Conflict, Invalid, NotFound, quoted
 from keepyard.features.docket.chart import COLOURS, chart_of
+from keepyard.features.docket.db import observations
 from keepyard.features.docket.deciding import Decision, adjudicate, list_adjudications, observations_of
 from keepyard.features.docket.reviewing import (
     observation_timeline,
@@ -15,6 +16,8 @@ from keepyard.features.docket.reviewing import (
     review_undecided,
 )
 from keepyard.formats.line_ends import for_editing
+from keepyard.operations.common.services import Context
+from keepyard.vault.handle import Vault
 from keepyard.web.error_text import for_person
 from keepyard.web.page import VAULT, Visit, page
 
@@ -122,3 +125,8 @@ def supersede(visit: Visit) -> Response[Any]:
     except (Invalid, NotFound, Conflict) as error:
         return _decision(visit, error.code, for_person(error))
     return visit.go(visit.here("docket/decisions", decision.id), "The earlier decision is superseded.")
+
+
+def has_observations(context: Context, vault: Vault | None) -> bool:
+    with context.database.read() as connection:
+        return vault is not None and observations.any_in(connection, vault.record.id, context.user.id)

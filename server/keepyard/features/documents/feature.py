@@ -37,7 +37,7 @@ DOCUMENTS = Wiring(
     WEB_FOLDERS(Path(__file__).parent),
     SLOTS(("note menu", "export_buttons.html")),
     SLOTS(("file preview", "document_preview.html"), ("file scripts", "documents_script.html")),
-    NAV(Nav("Documents", "/documents", "upload")),
+    NAV(Nav("Documents", "/documents", "upload", used=pages.has_documents, words="upload pdf")),
     PROMPTS(triage.ingest_prompt),
     READERS(Reader(SEARCHABLE, VERSION, searchable_parts, parsed_ahead)),
     HOLDERS(purging.HOLDER),

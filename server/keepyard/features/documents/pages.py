@@ -8,6 +8,7 @@ from litestar import Response, get, post, route
 from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, KeepyardError, TooLarge
 from keepyard.features.documents import attachments
+from keepyard.features.documents.db import triage
 from keepyard.features.documents.readers.model import KINDS, suffix_of
 from keepyard.features.documents.reading import read_attachment
 from keepyard.features.documents.recipes import execute_recipe
@@ -19,7 +20,9 @@ from keepyard.http.downloads import file_response
 from keepyard.http.replies import json_response
 from keepyard.http.requests import AnyRequest, in_thread, request_id, services_of
 from keepyard.http.threads import in_turn
+from keepyard.operations.common.services import Context
 from keepyard.operations.files import temporary_files
+from keepyard.vault.handle import Vault
 from keepyard.web.html import file_url, html
 from keepyard.web.page import VAULT, Visit, admit, page
 from keepyard.web.rendering.note import Renderer
@@ -122,3 +125,10 @@ async def upload_by_link(request: AnyRequest) -> Response[Any]:
     )
     # Whoever holds the link need not be a member of the vault, and is not told its name.
     return json_response({key: value for key, value in uploaded.wire().items() if key not in ("download", "link")}, 201)
+
+
+def has_documents(context: Context, vault: Vault | None) -> bool:
+    if vault is None:
+        return False
+    with context.database.read() as connection:
+        return triage.any_in(connection, vault.record.id) or bool(temporary_files.listing(context, vault.record.id))

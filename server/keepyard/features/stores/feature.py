@@ -28,7 +28,7 @@ STORES = Wiring(
     routes.DIALECT_ROUTES,
     handlers_of(pages),
     WEB_FOLDERS(Path(__file__).parent),
-    NAV(Nav("Memory store", "/store", "brief", shown=pages.is_store, after="Search")),
+    NAV(Nav("Memory store", "/store", "brief", shown=pages.is_store)),
     COMMANDS(memories.memory_store, memories.memory, applying.plan, applying.apply, applying.destroy, applying.import_),
     TOKEN_COMMANDS(mount, unmount, show_mounts),
     VAULT_KINDS(STORE),

@@ -130,6 +130,11 @@ def present(connection: Connection, vault_id: str, ids: Sequence[str]) -> set[st
     return {identifier for identifier, vault in connection.execute(query) if vault == vault_id}
 
 
+def any_in(connection: Connection, vault_id: str, viewer: str) -> bool:
+    query = select(observations.c.id).where(*Match(vault_id, viewer).conditions())
+    return connection.execute(query.limit(1)).first() is not None
+
+
 def newest(connection: Connection, match: Match, limit: int) -> list[Observation]:
     order = observations.c.recorded_at.desc(), observations.c.id.desc()
     rows = connection.execute(select(*_COLUMNS).where(*match.conditions()).order_by(*order).limit(limit))

@@ -32,6 +32,10 @@ def every(connection: Connection, vault_id: str) -> list[Decision]:
     return [Decision(*row) for row in connection.execute(query)]
 
 
+def any_in(connection: Connection, vault_id: str) -> bool:
+    return connection.execute(select(triage.c.path).where(triage.c.vault_id == vault_id).limit(1)).first() is not None
+
+
 def forget(connection: Connection, vault_id: str, path: str) -> None:
     connection.execute(delete(triage).where(triage.c.vault_id == vault_id, triage.c.path == path))
 
