@@ -126,7 +126,7 @@ def test_a_backup_and_a_restore_with_no_features_keep_their_rows_and_no_other_pr
 def test_a_deletion_with_no_features_leaves_only_audit_rows(db_yard):
     store = filled_store(db_yard)
     rewire(db_yard)
-    remove_vault(store.client.context, store.client.context.vault(store.vault))
+    remove_vault(store.client.context, store.client.context.access(store.vault).record)
     left = records(db_yard)
     assert {table for table, rows in left.items() if store.id in str(rows)} == {"audit", "audit_files"}
     assert left["adjudicated"] == []

@@ -22,6 +22,7 @@ from keepyard.operations.common.time_zones import TIME_ZONE
 from keepyard.operations.files import temporary_files
 from keepyard.operations.guardrails import holding, lifecycle, loops, policy, results, webhook_delivery
 from keepyard.operations.hosting import bundle_check, checks, metrics, quotas
+from keepyard.operations.leaving import deleted_vaults
 from keepyard.operations.memory import exclusions, hints, scope
 from keepyard.operations.memory import records as memory_records
 from keepyard.operations.memory.checks import refuse_cycles, refuse_forgotten
@@ -92,6 +93,7 @@ def wire(*features: Wiring) -> Wiring:
             Job("temporary-files", temporary_files.clear_expired, 300),
             Job("finish-purges", purges.finish_purges, 30),
             Job("follow-purges", purges.follow_purges, 5, everywhere=True),
+            Job("erase-deleted-vaults", deleted_vaults.erase_expired, 300),
             Job("finish-deletions", deleted.finish_deletions, 30),
             Job("follow-deletions", purges.follow_deletions, 5, everywhere=True),
         ),

@@ -75,10 +75,26 @@ def reach(connection: Connection, caller: Caller, name: str | None) -> Access:
         found = _within_token(caller, vaults.granted(connection, caller.user.id, name=_full_name(caller, name)))
     if found:
         return found[0]
+    raise no_vault(caller, name)
+
+
+def no_vault(caller: Caller, name: str | None) -> NotFound:
     remedy = _WHERE_TO_LOOK.get(caller.channel, "Check its name, or ask one of its admins for access.")
     if name:
-        raise NotFound(f"There is no vault {quoted(name)} that you can read.", remedy, "unknown_vault")
-    raise NotFound("Your default vault is gone, or you can no longer read it.", remedy, "unknown_vault")
+        return NotFound(f"There is no vault {quoted(name)} that you can read.", remedy, "unknown_vault")
+    return NotFound("Your default vault is gone, or you can no longer read it.", remedy, "unknown_vault")
+
+
+def current(connection: Connection, access: Access) -> VaultRecord:
+    """The record as it is now. The vault may have changed hands, or been deleted, while a call waited for its turn."""
+    if record := vaults.with_id(connection, access.record.id):
+        return record
+    raise no_vault(access.caller, access.record.full_name)
+
+
+def require_undeleted(connection: Connection, access: Access) -> None:
+    if not vaults.is_live(connection, access.record.id):
+        raise no_vault(access.caller, access.record.full_name)
 
 
 def reach_id(connection: Connection, caller: Caller, vault_id: str) -> Access | None:

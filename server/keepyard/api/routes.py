@@ -1,6 +1,6 @@
 """The core's REST routes."""
 
-from keepyard.api import audit, conditional, files, health, reference
+from keepyard.api import audit, conditional, files, health, leaving, reference
 from keepyard.api.conditional import serve_read, serve_write
 from keepyard.api.route import PAGE, ROUTES, VAULT, Route
 from keepyard.extensions import Wiring
@@ -172,5 +172,6 @@ _TABLE = ROUTES(
     Route("DELETE", VAULT + "/purges/{id}/block", lift_purge),
     *files.ROUTES,
     *audit.ROUTES,
+    *leaving.ROUTES,
 )
 REST_API = Wiring(_TABLE, handlers_of(health, reference))

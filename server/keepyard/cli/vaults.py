@@ -6,9 +6,10 @@ import click
 
 from keepyard.background import give_way
 from keepyard.cli.preferences import add_settings_commands
-from keepyard.console.command import Group, run
+from keepyard.console.command import Group, require_yes, run, shell, yes_option
 from keepyard.console.output import json_option, printable, progress_display, say, show_rows
 from keepyard.operations.admin import grants, ownership, preferences, vaults
+from keepyard.operations.leaving import deleted_vaults
 from keepyard.vault.creation import IGNORED_BY_GIT
 
 _IGNORED_SHOWN = 20
@@ -131,3 +132,38 @@ def archive(name: str) -> None:
 def unarchive(name: str) -> None:
     """Let an archived vault be written again."""
     say(f"{run(vaults.archive_vault, vault=name, archived=False).name} can be written again.")
+
+
+@vault.command()
+@click.argument("name", metavar="OWNER/NAME")
+@yes_option
+def delete(name: str, yes: bool) -> None:
+    """Delete a vault. It can be restored for 30 days, and is then erased."""
+    require_yes(f"Delete {shell().access(name).record.full_name} for everyone who uses it?", yes)
+    gone = run(deleted_vaults.delete_vault, vault=name)
+    until = f"{gone.restorable_until:%Y-%m-%d %H:%M} UTC"
+    say(f"Deleted {gone.name}. Until {until}, `keepyard vault restore {gone.name}` brings it back.")
+
+
+@vault.command()
+@json_option
+def deleted(as_json: bool) -> None:
+    """List the deleted vaults that can still be restored."""
+    show_rows(run(deleted_vaults.list_deleted_vaults).items, ["name", "deletedAt", "restorableUntil", "id"], as_json)
+
+
+@vault.command()
+@click.argument("which", metavar="OWNER/NAME_OR_ID")
+@click.option("--as", "name", metavar="NAME", help="Another name, if a new vault has taken its own.")
+def restore(which: str, name: str | None) -> None:
+    """Bring back a deleted vault, with its history, grants and settings."""
+    say(f"Restored {run(deleted_vaults.restore_vault, id=which, name=name).name}.")
+
+
+@vault.command()
+@click.argument("which", metavar="OWNER/NAME_OR_ID")
+@yes_option
+def erase(which: str, yes: bool) -> None:
+    """Erase a deleted vault now, from disk, records and every index. It cannot be undone."""
+    require_yes(f"Erase the deleted vault {printable(which)} for good?", yes)
+    say(f"Erased {run(deleted_vaults.erase_vault, id=which).name}. Clones, mirrors and backups still hold it.")

@@ -84,6 +84,17 @@ def run(operation: Operation[Any, R], /, **arguments: Any) -> R:
     return call(shell(), operation, {name: value for name, value in arguments.items() if value is not None})
 
 
+yes_option = click.option("--yes", is_flag=True, help="Go ahead without asking.")
+
+
+def require_yes(question: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise Invalid("Nothing was changed, because there is no terminal to ask on.", "Add --yes to go ahead.")
+    click.confirm(question, abort=True, err=True)
+
+
 def words_in(option: str | None) -> list[str] | None:
     """An option such as `a,b` as a list. One that was not given stays None, unlike one that is empty."""
     return None if option is None else option.replace(",", " ").split()

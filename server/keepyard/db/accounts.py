@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from sqlalchemy import Column, Connection, ForeignKey, String, Table, delete, false, func, insert, select, update
+from sqlalchemy import JSON, Column, Connection, ForeignKey, String, Table, delete, false, func, insert, select, update
 
 from keepyard.db.schema import PRIMARY, UNIQUE, Id, Name, metadata, sql, table_of
 
@@ -32,6 +32,10 @@ class Account:
     settings: dict[str, Any] = field(default_factory=dict)
     email_verified: Annotated[bool, sql(server_default=false())] = False
     """Whether the shell or a provider gave the address. A server admin could give someone else's."""
+    deleted_at: datetime | None = None
+    """A deleted user's row stays, disabled and empty, so that their name is never someone else's."""
+    undo: Annotated[dict[str, Any] | None, sql(type_=JSON(none_as_null=True))] = None
+    """What their deletion changed, for as long as it can be undone."""
 
 
 accounts = table_of(Account, "accounts")
@@ -62,8 +66,14 @@ def with_id(connection: Connection, account_id: str) -> Account | None:
 
 
 def every(connection: Connection, kind: Literal["user", "team"]) -> list[Account]:
-    query = select(accounts).where(accounts.c.kind == kind).order_by(accounts.c.name)
+    """Deleted users are left out."""
+    query = select(accounts).where(accounts.c.kind == kind, accounts.c.deleted_at.is_(None)).order_by(accounts.c.name)
     return [Account(*row) for row in connection.execute(query)]
+
+
+def with_undo(connection: Connection, deleted_before: datetime) -> list[str]:
+    query = select(accounts.c.id).where(accounts.c.undo.is_not(None), accounts.c.deleted_at <= deleted_before)
+    return list(connection.scalars(query))
 
 
 def with_verified_email(connection: Connection, email: str) -> list[Account]:

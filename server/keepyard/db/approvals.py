@@ -29,6 +29,7 @@ from sqlalchemy import (
 )
 
 from keepyard.db.schema import INDEXED, PRIMARY, Digest, Id, Name, ObjectId, TokenId, VaultId, metadata, sql, table_of
+from keepyard.db.vaults import LIVE_IDS
 
 PENDING = "pending"
 
@@ -150,7 +151,8 @@ def waiting_beside(connection: Connection, approval: Approval) -> tuple[int, int
     """How many of its requester's others wait, and the bytes of content that they hold."""
     size = func.coalesce(func.sum(func.length(approval_files.c.content)), 0)
     query = select(func.count(approvals.c.id.distinct()), size).select_from(approvals.outerjoin(approval_files))
-    count, held = connection.execute(query.where(_from_same_requester(approval), _is_open(approval.created_at))).one()
+    query = query.where(_from_same_requester(approval), approvals.c.vault_id.in_(LIVE_IDS))
+    count, held = connection.execute(query.where(_is_open(approval.created_at))).one()
     return count, held
 
 

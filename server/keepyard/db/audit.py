@@ -1,6 +1,6 @@
 """The audit trail, and which files each audited commit touched. Triggers keep both tables append-only.
 
-The one exception is `audit_names`, which takes a purged text out of file names.
+The one exception is `audit_names`, which takes out file names that were purged, or whose vault is gone.
 """
 
 from collections.abc import Iterable

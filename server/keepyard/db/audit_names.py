@@ -1,11 +1,11 @@
-"""The one change that the audit trail allows: a purged text gives way to the marker in names, as of files."""
+"""The only changes that the audit trail allows: names lose a purged text, and go when their vault does."""
 
 import json
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, cast, select, update
+from sqlalchemy import ColumnElement, Connection, Table, Text, bindparam, cast, delete, exists, select, update
 
 from keepyard.db.audit import audit, audit_files
 from keepyard.db.trigger_bypass import bypassing_triggers
@@ -14,6 +14,11 @@ Scrub = Callable[[str], str]
 
 _NAMING = ("session", "tool", "path", "moves", "carried", "old_names", "originals")
 """The keys of a row's detail that hold names. Who did what, and when, can never be purged."""
+_ABOUT_ACCESS = (
+    *("create_vault", "rename_vault", "offer_vault", "transfer_vault", "archive_vault", "grant", "revoke_grant"),
+    *("delete_vault", "restore_vault", "erase_vault"),
+)
+"""The actions whose detail names only the vault and who could use it."""
 
 
 def holding(connection: Connection, vault_id: str, scrub: Scrub) -> list[str]:
@@ -52,6 +57,17 @@ def scrub_details(
     changes = [{"key": number, "value": mended[stored]} for number, stored in found if stored in mended]
     _overwrite(connection, audit, "detail", audit.c.id == bindparam("key"), changes)
     return bool(changes)
+
+
+def forget_contents(connection: Connection, vault_id: str) -> None:
+    """Leave only who did what, and when, and who had access."""
+    files = audit_files.c.vault_id == vault_id
+    detailed = [audit.c.vault_id == vault_id, audit.c.action.not_in(_ABOUT_ACCESS), cast(audit.c.detail, Text) != "{}"]
+    # Lifting a trigger holds up every vault's writes. The order is that in which a write locks the two tables.
+    if connection.scalar(select(exists().where(*detailed) | exists().where(files))):
+        with bypassing_triggers(connection, audit), bypassing_triggers(connection, audit_files, "delete"):
+            connection.execute(update(audit).where(*detailed).values(detail={}))
+            connection.execute(delete(audit_files).where(files))
 
 
 def _scrubbed(value: Any, scrub: Scrub) -> Any:

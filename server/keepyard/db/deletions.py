@@ -1,4 +1,4 @@
-"""Which vaults have been deleted. Their audit rows are all that says so."""
+"""Which vaults are gone for good. Their audit rows are all that says so."""
 
 from collections.abc import Iterable
 
@@ -6,9 +6,12 @@ from sqlalchemy import Connection, select
 
 from keepyard.db.audit import audit
 
-ACTION = "delete_vault"
+ACTION = "erase_vault"
+_ACTIONS = (ACTION, "delete_vault")
+"""In the rows that 0.1.0 wrote, a deletion was final."""
 
 
 def among(connection: Connection, vault_ids: Iterable[str]) -> list[str]:
-    latest = select(audit.c.id).where(audit.c.action == ACTION).order_by(audit.c.id.desc()).limit(1)
+    """Ask only about vaults that have no folder, since one that can be restored counts too."""
+    latest = select(audit.c.id).where(audit.c.action.in_(_ACTIONS)).order_by(audit.c.id.desc()).limit(1)
     return [each for each in vault_ids if connection.scalar(latest.where(audit.c.vault_id == each))]

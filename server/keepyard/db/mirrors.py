@@ -7,6 +7,7 @@ from typing import Annotated
 from sqlalchemy import Connection, delete, insert, select, update
 
 from keepyard.db.schema import PRIMARY, UNIQUE, Id, VaultId, table_of
+from keepyard.db.vaults import LIVE_IDS
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +32,15 @@ class Mirror:
 
 mirrors = table_of(Mirror, "mirrors")
 
+_LIVE = select(mirrors).where(mirrors.c.vault_id.in_(LIVE_IDS))
+
 
 def every(connection: Connection) -> list[Mirror]:
-    return [Mirror(*row) for row in connection.execute(select(mirrors))]
+    return [Mirror(*row) for row in connection.execute(_LIVE)]
 
 
 def of(connection: Connection, vault_id: str) -> Mirror | None:
-    row = connection.execute(select(mirrors).where(mirrors.c.vault_id == vault_id)).first()
+    row = connection.execute(_LIVE.where(mirrors.c.vault_id == vault_id)).first()
     return Mirror(*row) if row else None
 
 
@@ -48,6 +51,10 @@ def add(connection: Connection, mirror: Mirror) -> None:
 def save(connection: Connection, mirror: Mirror) -> None:
     """Does nothing if the mirror has been removed or replaced meanwhile."""
     connection.execute(update(mirrors).where(mirrors.c.id == mirror.id).values(asdict(mirror)))
+
+
+def forget_credentials(connection: Connection, set_by: str) -> None:
+    connection.execute(update(mirrors).where(mirrors.c.set_by == set_by).values(credentials=None))
 
 
 def remove(connection: Connection, vault_id: str) -> None:

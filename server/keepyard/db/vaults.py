@@ -1,4 +1,4 @@
-"""Vaults, and the grants that give roles on them."""
+"""Vaults, and the grants that give roles on them. No lookup finds a deleted vault unless it says so."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -57,15 +57,23 @@ class VaultRecord:
     """The id of the user or team that may take the vault over."""
     offered_by: Id | None = None
     """The id of the user who offered it."""
+    deleted_at: datetime | None = None
+    deleted_name: Name | None = None
+    """What a deleted vault was called. Its `name` is then one that no one can type, which frees the old one."""
 
     @property
     def full_name(self) -> str:
-        return f"{self.owner}/{self.name}"
+        return f"{self.owner}/{self.deleted_name or self.name}"
 
 
 vaults = table_of(VaultRecord, "vaults", UniqueConstraint("owner_id", "name"), joined="owner")
 
-_RECORDS = select(accounts.c.name, vaults).join_from(vaults, accounts).order_by(accounts.c.name, vaults.c.name)
+LIVE_IDS = select(vaults.c.id).where(vaults.c.deleted_at.is_(None))
+"""For a query of another table that must pass over the rows of deleted vaults."""
+
+_STORED = select(accounts.c.name, vaults).join_from(vaults, accounts).order_by(accounts.c.name, vaults.c.name)
+_RECORDS = _STORED.where(vaults.c.deleted_at.is_(None))
+_LIVE = Lookup(LIVE_IDS.where(vaults.c.id == bindparam("id")))
 _SELF_AND_TEAMS = union_all(
     select(bindparam("user", type_=String)),
     select(memberships.c.team_id).where(memberships.c.user_id == bindparam("user")),
@@ -89,8 +97,18 @@ def add(connection: Connection, vault: VaultRecord) -> None:
     connection.execute(insert(vaults), {column.name: getattr(vault, column.name) for column in vaults.c})
 
 
-def every(connection: Connection) -> list[VaultRecord]:
-    return [VaultRecord(*row) for row in connection.execute(_RECORDS)]
+def every(connection: Connection, *, deleted_too: bool = False) -> list[VaultRecord]:
+    return [VaultRecord(*row) for row in connection.execute(_STORED if deleted_too else _RECORDS)]
+
+
+def deleted(connection: Connection) -> list[VaultRecord]:
+    """The latest first."""
+    query = _STORED.where(vaults.c.deleted_at.is_not(None)).order_by(None)
+    return [VaultRecord(*row) for row in connection.execute(query.order_by(vaults.c.deleted_at.desc(), vaults.c.id))]
+
+
+def is_live(connection: Connection, vault_id: str) -> bool:
+    return bool(_LIVE(connection, id=vault_id))
 
 
 def named(connection: Connection, owner: str, name: str) -> VaultRecord | None:
@@ -98,8 +116,8 @@ def named(connection: Connection, owner: str, name: str) -> VaultRecord | None:
     return VaultRecord(*row) if row else None
 
 
-def with_id(connection: Connection, vault_id: str) -> VaultRecord | None:
-    row = connection.execute(_RECORDS.where(vaults.c.id == vault_id)).first()
+def with_id(connection: Connection, vault_id: str, *, deleted_too: bool = False) -> VaultRecord | None:
+    row = connection.execute((_STORED if deleted_too else _RECORDS).where(vaults.c.id == vault_id)).first()
     return VaultRecord(*row) if row else None
 
 
@@ -133,8 +151,22 @@ def grants_on(connection: Connection, vault_id: str) -> list[tuple[Account, Role
     return [(Account(*account), Role[role.upper()]) for role, *account in rows]
 
 
+def grants_to(connection: Connection, account_id: str) -> dict[str, Role]:
+    """An account's own grants by the vault's id, those on deleted vaults included."""
+    rows = connection.execute(select(grants.c.vault_id, grants.c.role).where(grants.c.account_id == account_id))
+    return {vault_id: Role[role.upper()] for vault_id, role in rows}
+
+
 def change(connection: Connection, vault_id: str, **values: Any) -> None:
     connection.execute(update(vaults).where(vaults.c.id == vault_id).values(values))
+
+
+def mark_deleted(connection: Connection, vault: VaultRecord, at: datetime) -> None:
+    change(connection, vault.id, deleted_at=at, deleted_name=vault.name, name=f"~{vault.id}")
+
+
+def mark_restored(connection: Connection, vault_id: str, name: str) -> None:
+    change(connection, vault_id, deleted_at=None, deleted_name=None, name=name)
 
 
 def remove(connection: Connection, vault_id: str) -> None:
@@ -152,4 +184,5 @@ def administered(connection: Connection) -> set[str]:
     granted_to = select(grants.c.vault_id).where(
         grants.c.role == str(Role.ADMIN), grants.c.account_id.in_(users) | grants.c.account_id.in_(teams)
     )
-    return set(connection.scalars(union_all(led, granted_to, select(vaults.c.id).where(vaults.c.owner_id.in_(led)))))
+    live = LIVE_IDS.where(vaults.c.id.in_(granted_to) | vaults.c.owner_id.in_(led))
+    return set(connection.scalars(union_all(led, live)))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from sqlalchemy import Connection, String, bindparam, delete, insert, select, update
 
 from keepyard.db.schema import INDEXED, PRIMARY, Id, VaultId, new_id, sql, table_of
+from keepyard.db.vaults import LIVE_IDS
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,8 @@ def enqueue(connection: Connection, webhook_id: str, event: str, data: dict[str,
 
 def with_work(connection: Connection, now: datetime) -> list[Webhook]:
     due = select(deliveries.c.webhook_id).where(deliveries.c.due_at <= now)
-    return [Webhook(*row) for row in connection.execute(select(webhooks).where(webhooks.c.id.in_(due)))]
+    query = select(webhooks).where(webhooks.c.id.in_(due), webhooks.c.vault_id.in_(LIVE_IDS))
+    return [Webhook(*row) for row in connection.execute(query)]
 
 
 def due(connection: Connection, webhook_id: str, now: datetime, limit: int) -> list[Delivery]:

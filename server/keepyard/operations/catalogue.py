@@ -21,6 +21,7 @@ from keepyard.operations.guardrails import configuring, deciding, promoting, pro
 from keepyard.operations.history import deleted, undo
 from keepyard.operations.history import listing as history_listing
 from keepyard.operations.hosting import quotas
+from keepyard.operations.leaving import deleted_vaults
 from keepyard.operations.memory import beliefs, recall, remember, review, session, tending
 from keepyard.operations.notes import (
     batch,
@@ -53,4 +54,5 @@ CORE_OPERATIONS = Wiring(
     operations_of(purge),
     operations_of(audit, demo, grants, identities, invitations, ownership, preferences, teams, tokens, users, vaults),
     operations_of(quotas),
+    operations_of(deleted_vaults),
 )

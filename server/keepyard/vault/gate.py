@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
-from keepyard.access.permissions import Access
+from keepyard.access.permissions import Access, require_undeleted
 from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Invalid, Reason, TooLarge, quoted, size_text
 from keepyard.extensions import ExtensionPoint
@@ -67,6 +67,9 @@ def writing(storage: Storage, access: Access) -> Iterator["Writing"]:
     storage.kind.require_wired()
     with transaction.locked(storage):
         failpoints.passed("lock")
+        # A deletion takes the lock too, so it comes wholly before this write or after it.
+        with storage.database.read() as connection:
+            require_undeleted(connection, access)
         yield (held := Writing(storage, access))
     try:
         storage.index.follow(held.written)

@@ -108,7 +108,7 @@ def test_a_purge_erases_waiting_imports_and_its_text_does_not_come_back(yard, pe
 def test_deleting_a_vault_erases_its_waiting_imports(yard, person):
     yard.shell("create_vault", name="alice/brief")
     staged(person, b"a", "a.md", "alice/brief")
-    remove_vault(person.context, person.context.vault("alice/brief"))
+    remove_vault(person.context, person.context.access("alice/brief").record)
     assert staged_files(yard) == []
 
 

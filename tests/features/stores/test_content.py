@@ -272,7 +272,7 @@ def test_a_write_that_waits_while_its_store_is_deleted_finds_no_store(store, rou
 
     def overtaken(lock, timeout):
         monkeypatch.undo()
-        remove_vault(store.client.context, store.client.context.open(reach_store(store.client.context, store.id)))
+        remove_vault(store.client.context, reach_store(store.client.context, store.id).record)
         return held(lock, timeout)
 
     monkeypatch.setattr(VaultLock, "held", overtaken)

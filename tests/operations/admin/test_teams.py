@@ -104,7 +104,7 @@ def test_a_removed_vault_leaves_only_its_audit_rows(db_yard):
     bob.put("a.md", "one", **SHARED)
     context = db_yard.shell.context
     vault = context.vault("crew/shared")
-    remove_vault(context, vault)
+    remove_vault(context, vault.record)
     assert bob.refused("list_notes", **SHARED)["code"] == 404 and not list(db_yard.data.rglob(f"*{vault.record.id}*"))
     assert db_yard.shell.items("list_audit", action="write_note")[0]["vault"] == vault.record.id
 

@@ -36,7 +36,7 @@ def test_another_replica_drops_its_indexes(yard, kind, replica_is_up):
         assert yard.serve().http(admin).get(f"/api/v1/vaults/{name}/notes/a.md").status_code == 200
 
     yard.configure(cache=yard.folder / "our-cache")
-    store("delete_memory_store") if kind == "store" else remove_vault(admin.context, admin.context.vault(name))
+    store("delete_memory_store") if kind == "store" else remove_vault(admin.context, admin.context.access(name).record)
     if not replica_is_up:
         yard.variables = settings
         yard.serve()

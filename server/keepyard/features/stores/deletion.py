@@ -16,5 +16,5 @@ def delete_memory_store(context: Context, arguments: InStore) -> Receipt:
     with context.database.read() as connection:
         require_owner(context, connection, access.record, "delete it")
     store_id = access.record.id
-    remove_vault(context, context.open(access))
+    remove_vault(context, access.record)
     return Receipt(id=store_id, type="memory_store_deleted")

@@ -81,11 +81,14 @@ def create_memory_store(context: Context, arguments: CreateStore) -> StoreObject
 
     def require_room(connection: Connection) -> None:
         if memory_stores.count_owned(connection, owner.id) >= (limit := context.settings.max_stores_per_user):
-            raise Forbidden(f"You own {limit} memory stores, the limit (max_stores_per_user).", "Delete one first.")
+            remedy = "Delete one first. One that can still be restored counts until it is erased."
+            raise Forbidden(f"You own {limit} memory stores, the limit (max_stores_per_user).", remedy)
 
     def add(connection: Connection, record: VaultRecord) -> None:
         described = arguments.name, arguments.description or "", metadata
         attributes = Attributes(record.id, *described, record.created_at, arguments.initializing, key, None)
+        if key:
+            memory_stores.free_key(connection, key)
         memory_stores.add(connection, attributes)
 
     if (store_id := made_earlier()) is None:

@@ -67,7 +67,7 @@ def account_named(connection: Connection, name: str, kind: str | None = None) ->
     if "@" in name and kind != "team":
         return _with_email(connection, checked_email(name.strip()))
     account = accounts.named(connection, checked_name(name, what))
-    if account is None:
+    if account is None or account.deleted_at:
         raise NotFound(f"There is no {what} {quoted(name)}.", "Check the name, or add them first.")
     if kind and account.kind != kind:
         raise Invalid(f"{account.name} is a {account.kind}, and this needs a {kind}.", f"Name a {kind}.")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from keepyard.access.permissions import current
 from keepyard.db import accounts, vaults
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
@@ -73,7 +74,7 @@ class _Held:
 def list_grants(context: Context, vault: Vault, arguments: ListGrants) -> Page[Granted]:
     with context.database.read() as connection:
         found = vaults.grants_on(connection, vault.record.id)
-        effective = {name: str(held[0].role) for name, held in _roles(connection, vault.record).items()}
+        effective = {name: str(held[0].role) for name, held in roles_on(connection, vault.record).items()}
     name = vault.record.full_name
     rows = [
         Granted(vault=name, to=who.name, kind=who.kind, role=str(role), effective_role=effective.get(who.name))
@@ -85,7 +86,7 @@ def list_grants(context: Context, vault: Vault, arguments: ListGrants) -> Page[G
 @operation(Effect.READ, "List each person's effective role on a vault, and where it comes from.", human_only=True)
 def list_access(context: Context, vault: Vault, arguments: ListGrants) -> Page[PersonsAccess]:
     with context.database.read() as connection:
-        found = _roles(connection, vault.record)
+        found = roles_on(connection, vault.record)
     rows = [
         PersonsAccess(
             user=name,
@@ -119,8 +120,7 @@ def revoke_grant(context: Context, vault: Vault, arguments: Grantee) -> Granted:
 def _set(context: Context, vault: Vault, to: str, role: Role | None) -> Granted:
     role_name = str(role) if role else None
     with keeping_admins(context) as connection:
-        # The owner may have changed while this call waited for its turn.
-        record = vaults.with_id(connection, vault.record.id) or vault.record
+        record = current(connection, vault.access)
         account = account_named(connection, to)
         if account.kind == "user":
             _require_effect(connection, record, account, role)
@@ -141,7 +141,7 @@ def _require_effect(connection: Connection, record: VaultRecord, user: Account, 
     """Refuse a change that would leave the user with more than it says."""
     if user.id == record.owner_id and role is not Role.ADMIN:
         raise Conflict(f"{user.name} owns {record.full_name}, so stays its admin.", "Transfer it first.")
-    higher = [each for each in _roles(connection, record).get(user.name, []) if each.team and each.role > (role or 0)]
+    higher = [each for each in roles_on(connection, record).get(user.name, []) if each.team and each.role > (role or 0)]
     if not higher:
         return
     teams = list(dict.fromkeys(each.team for each in higher if each.team))
@@ -157,7 +157,7 @@ def _require_effect(connection: Connection, record: VaultRecord, user: Account, 
     )
 
 
-def _roles(connection: Connection, record: VaultRecord) -> dict[str, list[_Held]]:
+def roles_on(connection: Connection, record: VaultRecord) -> dict[str, list[_Held]]:
     """By user name, every way in which they have a role, the highest first."""
     owning = accounts.members(connection, record.owner_id)
     found = [_Held(user, Role.ADMIN, "team_admin", record.owner) for user, rank in owning if rank == "admin"]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from keepyard.access.names import PERSONAL, checked_name, split_vault_name
-from keepyard.access.permissions import holds
+from keepyard.access.permissions import current, holds
 from keepyard.db import accounts, vaults
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
@@ -41,11 +41,11 @@ def rename_vault(context: Context, vault: Vault, arguments: RenameVault) -> Vaul
     if owner != vault.record.owner:
         raise Invalid("Renaming a vault does not change its owner.", "Transfer it instead.")
     with keeping_admins(context) as connection:
-        record = _as_it_is(connection, vault)
+        record = current(connection, vault.access)
         require_owner(context, connection, record, "rename it")
         if name != record.name:
             _move(context, connection, record, "rename_vault", account_named(connection, record.owner), name)
-        return details_of(connection, replace(vault.access, record=_as_it_is(connection, vault)))
+        return details_of(connection, replace(vault.access, record=current(connection, vault.access)))
 
 
 @operation(
@@ -56,7 +56,7 @@ def rename_vault(context: Context, vault: Vault, arguments: RenameVault) -> Vaul
 def transfer_vault(context: Context, vault: Vault, arguments: TransferVault) -> VaultDetails:
     to = checked_name(arguments.to, "user or team")
     with keeping_admins(context) as connection:
-        record, is_mine = _as_it_is(connection, vault), acts_for(context, connection, to)
+        record, is_mine = current(connection, vault.access), acts_for(context, connection, to)
         offered = open_offer(connection, record)
         if not (is_mine and offered and offered.name == to):
             require_owner(context, connection, record, "give it away")
@@ -68,7 +68,7 @@ def transfer_vault(context: Context, vault: Vault, arguments: TransferVault) -> 
             _hand_over(context, connection, record, account_named(connection, to))
         else:
             _offer(context, connection, record, to)
-        return details_of(connection, replace(vault.access, record=_as_it_is(connection, vault)))
+        return details_of(connection, replace(vault.access, record=current(connection, vault.access)))
 
 
 def _offer(context: Context, connection: Connection, record: VaultRecord, to: str) -> None:
@@ -105,8 +105,3 @@ def _require_movable(connection: Connection, record: VaultRecord) -> None:
     if record.name == PERSONAL and account_named(connection, record.owner).kind == "user":
         remedy = "Grant a role on it, or push its history to a new vault."
         raise Conflict(f"{record.full_name} is its user's default vault, so it keeps its name.", remedy)
-
-
-def _as_it_is(connection: Connection, vault: Vault) -> VaultRecord:
-    """The owner may have changed while this call waited for its turn."""
-    return vaults.with_id(connection, vault.record.id) or vault.record

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field, JsonValue, SecretStr, ValidationError
 
+from keepyard.access.permissions import current
 from keepyard.db import accounts, vaults
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
@@ -56,7 +57,7 @@ def set_vault_settings(context: Context, vault: Vault, arguments: SetVaultSettin
     changes = _checked(context, "vault", arguments.settings)
     with context.database.write() as connection:
         accounts.serialise(connection)
-        stored = _merged((vaults.with_id(connection, vault.record.id) or vault.record).settings, changes)
+        stored = _merged(current(connection, vault.access).settings, changes)
         vaults.change(connection, vault.record.id, settings=stored)
         context.audit(connection, "set_vault_settings", vault.record.id, settings=_for_audit(changes))
     return _listed(context, "vault", stored)

@@ -3,13 +3,14 @@
 import shutil
 from collections.abc import Callable, Mapping
 
-from keepyard.db import audit, vaults
+from keepyard.db import accounts, audit, vaults
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
 from keepyard.db.vaults import Role, VaultRecord
 from keepyard.durable import private_folder, sync_path
 from keepyard.errors import Conflict, Unavailable
+from keepyard.operations.admin.authority import account_named
 from keepyard.operations.common.services import Context
 from keepyard.vault import creation, transaction
 from keepyard.vault.creation import BuildResult, Plan, Progress
@@ -52,7 +53,10 @@ def new_vault(
     sync_path(root.parent)
     try:
         with context.database.write() as connection:
+            accounts.serialise(connection)
             before(connection)
+            # The owner may have been deleted while the folder was built.
+            account_named(connection, owner.name)
             require_free(connection, owner, name)
             vaults.add(connection, record)
             vaults.set_grant(connection, record.id, owner.id, owners_role(owner))

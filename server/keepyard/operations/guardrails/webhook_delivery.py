@@ -108,7 +108,9 @@ def _send(services: Services, webhook: Webhook, delivery: Delivery) -> str | Non
         if problem := suspension(connection, webhook):
             return problem
         vault = vaults.with_id(connection, webhook.vault_id)
-    data = {"vault": vault and vault.full_name, **delivery.data}
+    if vault is None:
+        return "Nothing was sent while the vault was deleted."
+    data = {"vault": vault.full_name, **delivery.data}
     body = json.dumps({"type": delivery.event, "timestamp": timestamp(delivery.created_at), "data": data}).encode()
     sent = str(int(services.clock().timestamp()))
     signature = hmac.digest(signing_key(services, webhook.id), f"{delivery.id}.{sent}.".encode() + body, "sha256")

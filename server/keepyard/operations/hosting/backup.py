@@ -57,7 +57,7 @@ def back_up(context: Context, out: IO[bytes]) -> BackupSummary:
     scratch = private_folder(services.settings.data / "tmp")
     with services.database.write() as connection:
         context.audit(connection, "backup")
-        records = vaults.every(connection)
+        records = vaults.every(connection, deleted_too=True)
     uncommitted: dict[str, list[str]] = {}
     for record in records:
         # A vault may be deleted at any time, and one that git cannot read is reported when it is packed.
@@ -80,7 +80,7 @@ def back_up(context: Context, out: IO[bytes]) -> BackupSummary:
                 if known := expected(error):
                     raise known from error
                 with services.database.read() as connection:
-                    if vaults.with_id(connection, record.id) is None:
+                    if vaults.with_id(connection, record.id, deleted_too=True) is None:
                         remedy = "Run it again."
                         raise Unavailable(f"{record.full_name} was deleted during the backup.", remedy) from None
                 taken.left_out[record.full_name] = str(error).partition("\n")[0]
@@ -149,7 +149,7 @@ def _one_moment(services: Services) -> Iterator[tuple[Connection, list[tuple[Vau
 def _pause(services: Services, snapshot: ExitStack) -> tuple[Connection, list[tuple[VaultRecord, Tips | None]]] | None:
     """None if a vault was created meanwhile."""
     with services.database.read() as connection:
-        records = sorted(vaults.every(connection), key=lambda record: record.id)
+        records = sorted(vaults.every(connection, deleted_too=True), key=lambda record: record.id)
     stores = {record.id: _open(services, record) for record in records}
     tips: dict[str, Tips] = {}
     with ExitStack() as locks:
@@ -157,7 +157,7 @@ def _pause(services: Services, snapshot: ExitStack) -> tuple[Connection, list[tu
             locks.enter_context(transaction.locked(storage, _PATIENCE))
             tips[storage.id] = archiving.tips_of(storage.repository)
         connection = snapshot.enter_context(services.database.snapshot())
-        records = vaults.every(connection)
+        records = vaults.every(connection, deleted_too=True)
     if any(record.id not in stores for record in records):
         return None
     return connection, [(record, tips.get(record.id)) for record in records]

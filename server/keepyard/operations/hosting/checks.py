@@ -23,12 +23,14 @@ def _records(services: Services) -> list[VaultRecord]:
 def repositories(services: Services) -> Iterator[Finding]:
     records = _records(services)
     found = [finding for record in records for finding in _repository(services, record)]
-    known = {record.id for record in records}
+    with services.database.read() as connection:
+        deleted = vaults.deleted(connection)
+    known = {record.id for record in records + deleted}
     for folder in sorted((services.settings.data / "vaults").glob("[!.]*")):
         if folder.name not in known:
             remedy = "Check that this is the right database, or import it: `keepyard vault create NAME --from FOLDER`."
             found.append(warning(f"{folder} belongs to no vault in the database.", remedy))
-    yield from found or [ok(f"{len(records)} sound")]
+    yield from found or [ok(f"{len(records)} sound" + (f", and {len(deleted)} deleted" if deleted else ""))]
 
 
 def _repository(services: Services, record: VaultRecord) -> Iterator[Finding]:

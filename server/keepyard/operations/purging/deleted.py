@@ -7,8 +7,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from keepyard.db import deletions, vaults
+from keepyard.db import audit_names, deletions, vaults
 from keepyard.durable import file_lock
+from keepyard.operations.common.audit_trail import AuditBuffer
 from keepyard.operations.common.services import Services
 from keepyard.operations.purging.sweep import erase_cache, erase_copies
 
@@ -24,13 +25,14 @@ def finish_deletions(services: Services, stop: threading.Event) -> None:
 def finish_deletion(services: Services, vault_id: str) -> None:
     """Erase the shared copies, such as Meilisearch's. If one is out of reach, this raises and the marker stays."""
     with services.database.read() as connection:
-        if vaults.with_id(connection, vault_id):
+        if vaults.with_id(connection, vault_id, deleted_too=True):
             return
     marker, root = deletion_markers(services) / vault_id, services.vaults.root(vault_id)
     with suppress(TimeoutError), file_lock(marker, 0):
         for folder in (root, root.with_name(f".{vault_id}")):
             with suppress(FileNotFoundError):
                 shutil.rmtree(folder)
+        _forget_contents(services, vault_id)
         erase_copies(services, vault_id)
         marker.unlink(missing_ok=True)
 
@@ -62,7 +64,15 @@ class LocalCopies:
             # Only the audit trail can tell a deleted vault from one of another installation that shares the cache.
             deleted = deletions.among(connection, held - set(os.listdir(folder)))
         for vault_id in deleted:
+            # This process may have recorded reads of it after the trail was cleared.
+            _forget_contents(services, vault_id)
             erase_cache(services, vault_id, keep_locks=False)
+
+
+def _forget_contents(services: Services, vault_id: str) -> None:
+    services.part(AuditBuffer).flush()
+    with services.database.write() as connection:
+        audit_names.forget_contents(connection, vault_id)
 
 
 def _vault_of(place: Path) -> str:

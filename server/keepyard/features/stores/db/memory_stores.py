@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 
 from keepyard.db.schema import INDEXED, PRIMARY, UNIQUE, Digest, ObjectId, TokenId, VaultId, table_of
 from keepyard.db.tokens import tokens
-from keepyard.db.vaults import vaults
+from keepyard.db.vaults import LIVE_IDS, vaults
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +63,14 @@ def with_ids(connection: Connection, store_ids: list[str]) -> dict[str, Attribut
 
 def created_with(connection: Connection, creation_key: str) -> str | None:
     query = select(memory_stores.c.id).where(memory_stores.c.creation_key == creation_key)
-    store_id: str | None = connection.scalar(query)
+    store_id: str | None = connection.scalar(query.where(memory_stores.c.id.in_(LIVE_IDS)))
     return store_id
+
+
+def free_key(connection: Connection, creation_key: str) -> None:
+    """Take the key from a deleted store, so that it can make a new one."""
+    held = memory_stores.c.creation_key == creation_key, memory_stores.c.id.not_in(LIVE_IDS)
+    connection.execute(update(memory_stores).where(*held).values(creation_key=None))
 
 
 def count_owned(connection: Connection, owner_id: str) -> int:

@@ -1,0 +1,1 @@
+"""Deleting a vault, a team or an account, and taking one's data along."""
