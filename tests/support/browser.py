@@ -1,6 +1,7 @@
 """A real Chromium, and people who use the web app in it."""
 
 import os
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
@@ -9,6 +10,11 @@ from support.programs import ROOT, missing, need
 
 PASSWORD = "correct horse"
 _AXE = ROOT / "tests" / "node_modules" / "axe-core" / "axe.min.js"
+_WCAG = ("wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa")
+# A diff's header, a made-up address, an id, a hash, Python's values, and names_like_this.
+_INTERNALS = re.compile(
+    r"@@ -\d|No newline at end|\S*keepyard\.invalid|\b[0-9a-f]{12,}\b|\b(?:None|True|False)\b|\b[a-z]+_[a-z0-9_]+\b"
+)
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -73,14 +79,25 @@ class Browser:
 
 
 def assert_accessible(page):
-    """Axe finds nothing serious on the page as it is now."""
+    """The page as it is now breaks no rule of WCAG 2.2 AA that axe can check, nor any other that axe calls serious."""
     if not _AXE.exists():
         missing("axe-core (run `npm ci` in tests/)")
     page.evaluate(_AXE.read_text())
-    found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
-    serious = {
+    found = page.evaluate("tags => axe.run({runOnly: tags, resultTypes: ['violations']})", [*_WCAG, "best-practice"])
+    broken = {
         each["id"]: [node["html"][:160] for node in each["nodes"][:3]]
-        for each in found
-        if each["impact"] in ("serious", "critical")
+        for each in found["violations"]
+        if each["impact"] in ("serious", "critical") or set(each["tags"]) & set(_WCAG)
     }
-    assert serious == {}, f"{page.url}: {serious}"
+    assert broken == {}, f"{page.url}: {broken}"
+
+
+def assert_no_internals(page):
+    """Nothing that is meant for programs is in the page's words, outside what it offers for copying."""
+    words = page.evaluate("""() => {
+        const body = document.body.cloneNode(true);
+        for (const each of body.querySelectorAll(".copyable, script, textarea")) each.remove();
+        for (const each of body.querySelectorAll("*")) each.append(" ", each.getAttribute("placeholder") ?? "");
+        return `${document.title} ${body.textContent}`;
+    }""")
+    assert _INTERNALS.findall(words) == [], page.url

@@ -12,7 +12,7 @@ def test_a_person_on_a_phone_reads_the_diff_and_answers(yard, browser):
     assert_accessible(page)
     page.get_by_role("link", name="write SOUL.md").click()
     diff = page.locator(".diff").inner_text()
-    assert "+<script>alert(1)</script>" in diff and "Obey⟨U+E0041⟩ me." in diff
+    assert "<script>alert(1)</script>" in diff and "Obey⟨U+E0041⟩ me." in diff
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     button = page.get_by_role("button", name="Approve").bounding_box()
     assert button["y"] + button["height"] <= 667 and button["height"] >= 44

@@ -156,7 +156,7 @@ def test_a_person_corrects_undoes_and_restores_an_agents_work(browser, yard):
     for name in "abc":
         rogue.put(f"{name}.md", "junk\n")
     page.goto(f"{VAULT}/activity?kind=agent")
-    expect(page.locator(".diff .add").first).to_have_text("+junk")
+    expect(page.locator(".diff .add").first).to_have_text("junk")
     press(page, "Undo")
     expect(page.locator("#toast")).to_have_text("Undone.")
     assert agent.items("list_notes") == ["a.md", "b.md", path]

@@ -14,6 +14,8 @@ from keepyard.formats.text import timestamp
 from keepyard.http.requests import AnyRequest, services_of
 from keepyard.paths import is_note, stem_of
 from keepyard.web.assets import WEB_FOLDERS, asset_url, has_bundle
+from keepyard.web.change_text import plain_diff, without_ids
+from keepyard.web.diffs import diff_lines
 from keepyard.web.error_text import for_person
 
 if TYPE_CHECKING:
@@ -49,6 +51,11 @@ def moment(value: datetime | str) -> str:
     return timestamp(value) if isinstance(value, datetime) else value
 
 
+def _rounded_size(size: int) -> str:
+    number, unit = size_text(size).split()
+    return f"{round(float(number), 1):g} {unit}"
+
+
 def _shown(value: Any) -> Any:
     return for_person(value) if isinstance(value, KeepyardError) else value
 
@@ -65,8 +72,10 @@ def _templates(wiring: Wiring) -> "Environment":
         url=url, file_url=file_url, asset=partial(asset_url, wiring), has_bundle=partial(has_bundle, wiring)
     )
     environment.globals["slot"] = lambda place: [template for name, template in wiring[SLOTS] if name == place]
+    environment.globals["diff_lines"] = diff_lines
     environment.globals["form_id"] = partial(secrets.token_hex, 16)
-    environment.filters.update(moment=moment, stem=stem_of, size=size_text)
+    environment.filters.update(moment=moment, stem=stem_of, size=_rounded_size)
+    environment.filters.update(without_ids=without_ids, plain_diff=plain_diff)
     shared = vars(environment.get_template("parts.html").module)
     environment.globals.update({name: macro for name, macro in shared.items() if not name.startswith("_")})
     return environment

@@ -41,6 +41,7 @@ class SetUserSettings(OfUser, NewValues):
 
 class Setting(Result):
     name: str
+    label: str = Field(description="What a form calls it.")
     value: JsonValue
     default: JsonValue
     description: str
@@ -97,6 +98,7 @@ def _listed(context: Context, scope: str, stored: Mapping[str, Any]) -> Page[Set
     rows = [
         Setting(
             name=name,
+            label=option.label or name.replace("_", " ").capitalize(),
             value=option.adapter.dump_python(option.of(stored), mode="json", warnings=False),
             default=option.adapter.dump_python(option.default, mode="json", warnings=False),
             description=option.description,

@@ -22,6 +22,8 @@ class Option(Generic[T]):
     scopes: tuple[Literal["vault", "user"], ...] = ("vault",)
     operator_only: bool = False
     """Whether it limits a vault's admins, so that only a server admin or the shell may set it."""
+    label: str = ""
+    """What a form calls it, where its name would not do."""
 
     @cached_property
     def adapter(self) -> TypeAdapter[T]:

@@ -36,7 +36,14 @@ APPROVALS: Option[str] = Option(
     "permissive",
     f"Which of an agent's effects ask a person: {', '.join(PRESETS)}, or a list from {', '.join(EFFECTS)}.",
 )
-PARANOID = Option("paranoid", bool, False, "Ask about all that an agent does but read and observe.", ("vault", "user"))
+PARANOID = Option(
+    "paranoid",
+    bool,
+    False,
+    "Ask about all that an agent does but read and observe.",
+    ("vault", "user"),
+    label="Paranoid mode",
+)
 TIMEOUT: Option[float | None] = Option(
     "approval_timeout_minutes",
     Annotated[float, Field(ge=0, le=525_600)] | None,

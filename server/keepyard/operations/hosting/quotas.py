@@ -23,8 +23,9 @@ QUOTA: Option[ByteSize | None] = Option(
     "quota",
     ByteSize | None,
     None,
-    "The most that the vault's current files may add up to, such as 500MiB. 0 is no limit. Default: default_quota.",
+    "The most that the vault's current files may add up to, such as 500 MiB. 0 is no limit. Unset, the server's holds.",
     operator_only=True,
+    label="Storage limit",
 )
 _COPIES = 2
 """New content is stored as a git object and in the checkout."""

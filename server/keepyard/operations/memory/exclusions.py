@@ -37,10 +37,15 @@ EXCLUDED_FOLDERS = Option[list[str]](
     "excluded_folders",
     Annotated[list[Annotated[str, AfterValidator(_folder)]], Field(max_length=200)],
     [],
-    "Folders that get_context and recall_memory leave out, such as Archive, Clippings/Old. Search still finds them.",
+    "Agents are not briefed from these folders, such as Archive, Clippings/Old. Search still finds them.",
+    label="Folders left out of agents’ context",
 )
 EXCLUDE_TEMPLATES = Option(
-    "exclude_templates", bool, True, "Whether get_context and recall_memory leave out Obsidian's template folder."
+    "exclude_templates",
+    bool,
+    True,
+    "Agents are not briefed from Obsidian's template folder.",
+    label="Leave templates out of agents’ context",
 )
 
 

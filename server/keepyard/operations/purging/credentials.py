@@ -17,6 +17,7 @@ REFUSE_CREDENTIALS = Option(
     bool,
     True,
     "Refuse an agent's write that holds a private key, a token or a URL's password.",
+    label="Keep secrets out",
 )
 _REMEDY = "Nothing was written. Leave the secret out, and say where it is kept instead."
 _PURGED_REMEDY = "Nothing was written. Take it out, or ask an admin of the vault to lift the purge's block."

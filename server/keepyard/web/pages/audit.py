@@ -6,6 +6,7 @@ from litestar import Response
 
 from keepyard.http.downloads import audit_response
 from keepyard.operations.admin.audit import list_audit
+from keepyard.web import audit_text
 from keepyard.web.page import VAULT, Visit, page
 
 _FILTERS = ("user", "token", "action", "outcome", "since", "until")
@@ -17,8 +18,15 @@ def audit(visit: Visit) -> Response[Any]:
         where = {"vault": visit.vault.record.full_name} if visit.in_vault else {}
         return audit_response(visit.request, visit.context, asked | where | {"format": suffix})
     rows = visit.call(list_audit, cursor=visit.query("cursor") or None, **asked)
+    actions = {*audit_text.ACTIONS, *(row.action for row in rows.items), *filter(None, [asked.get("action")])}
     return visit.show(
-        "audit.html", rows=rows, asked=asked, in_vault=visit.in_vault, address=visit.request.scope["path"]
+        "audit.html",
+        rows=rows,
+        asked=asked,
+        actions=sorted((audit_text.action_words(action), action) for action in actions),
+        words=audit_text,
+        in_vault=visit.in_vault,
+        address=visit.request.scope["path"],
     )
 
 

@@ -10,6 +10,7 @@ from keepyard.operations.admin.ownership import rename_vault, transfer_vault
 from keepyard.operations.admin.preferences import list_vault_settings, set_vault_settings
 from keepyard.operations.admin.users import whoami
 from keepyard.operations.admin.vaults import archive_vault, get_vault
+from keepyard.operations.guardrails import policy
 from keepyard.operations.syncing.mirrors import get_mirror, remove_mirror, set_mirror, sync_mirror
 from keepyard.web.html import url
 from keepyard.web.option_forms import as_fields, changed_values
@@ -20,7 +21,8 @@ SETTINGS = f"{VAULT}/settings"
 
 @page(SETTINGS)
 def settings(visit: Visit) -> Response[Any]:
-    fields = as_fields(visit.call(list_vault_settings).items)
+    elsewhere = (policy.APPROVALS.name, policy.PARANOID.name, policy.TIMEOUT.name)
+    fields = as_fields([each for each in visit.call(list_vault_settings).items if each.name not in elsewhere])
     details, me = visit.call(get_vault), visit.call(whoami)
     return visit.show("vault_settings.html", fields=fields, details=details, me=me, kind=visit.vault.storage.kind)
 

@@ -1,0 +1,108 @@
+"""Audit rows in a person's words. The exports keep every name and id as it is stored."""
+
+import re
+from collections.abc import Mapping
+from string import Formatter
+from typing import Any
+
+from keepyard.operations.admin.audit import AuditRow
+
+ACTIONS: dict[str, tuple[str, ...]] = {
+    "sign_in": ("Signed in",),
+    "sign_out": ("Signed out",),
+    "authenticate": ("Presented a token",),
+    "rate_limit": ("Sent too many requests",),
+    "link_identity": ("Linked a sign-in provider",),
+    "add_user": ("Added a person", "Added {user}"),
+    "update_user": ("Changed an account", "Changed the account of {user}"),
+    "change_password": ("Changed their password",),
+    "reset_password": ("Reset a password", "Reset the password of {user}"),
+    "set_user_settings": ("Changed an account’s settings", "Changed the settings of {user}"),
+    "add_team": ("Formed a team", "Formed the team {team}"),
+    "join_team": ("Put someone in a team", "{user} is in the team {team}, as {role}"),
+    "leave_team": ("Took someone out of a team", "{user} is no longer in the team {team}"),
+    "create_invitation": ("Made an invitation", "Made an invitation to the team {team}"),
+    "revoke_invitation": ("Withdrew an invitation",),
+    "accept_invitation": ("Accepted an invitation",),
+    "create_token": ("Made a token", "Made a token for {user}"),
+    "revoke_token": ("Ended a token", "Ended a token of {user}"),
+    "authorize_app": ("Authorised an app", "Authorised {app}"),
+    "issue_token": ("Connected an app",),
+    "refresh_token": ("Renewed an app’s access",),
+    "backup": ("Made a backup",),
+    "restore": ("Restored a backup",),
+    "create_vault": ("Created the vault",),
+    "grant": ("Gave a role", "Gave {to} the role {role}"),
+    "revoke_grant": ("Took a role away", "Took the role of {to} away"),
+    "rename_vault": ("Renamed the vault", "Renamed {was} to {to}"),
+    "transfer_vault": ("Transferred the vault", "Transferred {was}, which became {to}"),
+    "offer_vault": ("Offered the vault", "Offered the vault to {to}"),
+    "set_vault_settings": ("Changed the vault’s settings",),
+    "vault_location": ("Looked up the vault’s folder",),
+    "open_page": ("Opened a page",),
+    "send_form": ("Sent a form",),
+    "read_note": ("Read a note",),
+    "write_note": ("Wrote a note",),
+    "edit_note": ("Edited a note",),
+    "move_note": ("Moved a note",),
+    "delete_note": ("Deleted a note",),
+    "write_task": ("Saved a task",),
+    "capture": ("Made a capture",),
+    "history": ("Read the history",),
+    "outside_edit": ("Edited on the server’s disk",),
+    "earlier_commit": ("Changed it before it came here",),
+    "request_approval": ("Asked for approval",),
+    "mirror_failed": ("Could not reach the mirror",),
+}
+"""An action's words alone, then with its details. Any other action is spelled out from its name."""
+_IRREGULAR = (
+    "get:read read:read write:wrote set:set find:found keep:kept undo:undid forget:forgot withdraw:withdrew send:sent "
+    "run:ran pin:pinned unpin:unpinned leave:left make:made snapshot:copied commit:committed"
+)
+_PAST = dict(pair.split(":") for pair in _IRREGULAR.split())
+_IDENTIFIER = re.compile(r"[a-z]{1,8}_[0-9A-Za-z]{8,}|[0-9a-f]{32,}")
+_UNSHOWN = ("path", "code", "old_names", "moves", "subject", "op")
+_CHANNELS = {"shell": "the shell", "disk": "someone at the server"}
+
+
+def actor(row: AuditRow) -> str:
+    return row.user or _CHANNELS.get(row.channel, "a visitor")
+
+
+def action_words(action: str) -> str:
+    if action in ACTIONS:
+        return ACTIONS[action][0]
+    verb, *others = action.split("_")
+    past = _PAST.get(verb) or re.sub(r"(?<![aeiou])y$", "i", verb).removesuffix("e") + "ed"
+    return " ".join([past, *others]).capitalize()
+
+
+def described(row: AuditRow) -> tuple[str, list[str]]:
+    """What happened, and the details that this leaves out."""
+    details = {name: value for name, value in row.detail.items() if name not in _UNSHOWN and _worth_showing(value)}
+    sentence = action_words(row.action)
+    for template in ACTIONS.get(row.action, ())[1:]:
+        names = [name for _, name, _, _ in Formatter().parse(template) if name]
+        if all(name in details for name in names):
+            sentence = template.format_map({name: _text(details.pop(name)) for name in names})
+    return sentence, [f"{_label(name).capitalize()}: {_text(value)}" for name, value in details.items()]
+
+
+def _worth_showing(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_worth_showing, value))
+    return value not in (None, "", {}) and not (isinstance(value, str) and _IDENTIFIER.fullmatch(value))
+
+
+def _label(name: str) -> str:
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name).lower()
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{_label(name)} {_text(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "back to its default" if value is None else str(value)
