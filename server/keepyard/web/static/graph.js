@@ -1,5 +1,7 @@
 // Draws the graph on a canvas. A worker lays it out; without the bundle, notes stand on a spiral.
 import { element, escapePath, request, vault } from "./common.js";
+import { groupByFolder } from "./graph-folders.js";
+import { placeLabels } from "./graph-labels.js";
 
 const canvas = document.getElementById("graph");
 const status = document.getElementById("graph-status");
@@ -24,13 +26,15 @@ ranked.forEach((node, place) => {
   node.size = Math.min(4 + Math.sqrt(node.near.size), 22);
 });
 
+const groups = groupByFolder(nodes);
 const view = { x: 0, y: 0, scale: 1, moved: false };
 let hovered = null;
 let matching = null;
+let chosen = null;
 let queued = false;
 
 const placeOf = (node) => [canvas.clientWidth / 2 + (node.x + view.x) * view.scale, canvas.clientHeight / 2 + (node.y + view.y) * view.scale];
-const radiusOf = (node) => Math.max(node.memory ? 2.5 : 1.1, node.size * Math.min(view.scale, 1.2));
+const radiusOf = (node) => Math.max(1.6, node.size * Math.min(view.scale, 1.2));
 
 function colour(name) {
   canvas.style.color = `var(--${name})`;
@@ -53,7 +57,8 @@ function draw() {
   for (const node of nodes) [node.left, node.top] = placeOf(node);
   const onScreen = (node) => node.left > -20 && node.left < width + 20 && node.top > -20 && node.top < height + 20;
   const isLit = (node) => (hovered ? node === hovered || hovered.near.has(node) : (matching?.has(node) ?? true));
-  const [muted, agent, accent, ink] = ["muted", "agent", "accent", "text"].map(colour);
+  const [muted, accent, ink] = ["muted", "accent", "text"].map(colour);
+  const fills = new Map(groups.map((group) => [group, colour(group.colour)]));
 
   // Hairlines, stroked one by one, take the canvas's fast path even with tens of thousands of links.
   const line = (from, to) => {
@@ -68,25 +73,25 @@ function draw() {
   for (const other of hovered?.near ?? []) line(hovered, other);
 
   const visible = ranked.filter(onScreen);
-  for (const node of visible) {
+  Object.assign(pen, { strokeStyle: ink, lineWidth: 2 });
+  for (const node of visible.toReversed()) {
     pen.globalAlpha = isLit(node) ? 1 : 0.15;
-    pen.fillStyle = node === centre || node === hovered ? accent : node.memory ? agent : muted;
+    pen.fillStyle = fills.get(node.group);
     pen.beginPath();
-    pen.arc(node.left, node.top, radiusOf(node), 0, 7);
+    pen.arc(node.left, node.top, (node.radius = radiusOf(node)), 0, 7);
     pen.fill();
+    if (node === centre || node === hovered) pen.stroke();
   }
 
-  Object.assign(pen, { globalAlpha: 1, font: "12px system-ui, sans-serif", textAlign: "center", fillStyle: ink, strokeStyle: colour("side"), lineWidth: 3, lineJoin: "round" });
-  const taken = [];
-  const most = view.scale < 0.4 && !hovered && !matching ? 25 : 150;
-  for (const node of [...(hovered ? [hovered] : []), ...visible.filter(isLit).slice(0, most)]) {
-    const label = node.title.length > 32 ? `${node.title.slice(0, 31)}…` : node.title;
-    const [half, top] = [pen.measureText(label).width / 2 + 3, node.top + radiusOf(node) + 13];
-    if (taken.some(([x, y, other]) => Math.abs(x - node.left) < half + other && Math.abs(y - top) < 15)) continue;
-    taken.push([node.left, top, half]);
-    pen.strokeText(label, node.left, top);
-    pen.fillText(label, node.left, top);
-  }
+  pen.font = "12px system-ui, sans-serif";
+  const lit = visible.filter(isLit);
+  const most = view.scale < 0.4 && !hovered && !matching ? 40 : 200;
+  const wanted = [...new Set([...(hovered ? [hovered] : []), ...lit.slice(0, most)])];
+  const labels = placeLabels(wanted, { width, height, measure: (text) => pen.measureText(text).width });
+  Object.assign(pen, { globalAlpha: 0.85, fillStyle: colour("side") });
+  for (const label of labels) pen.fillRect(label.x - 2, label.y - 7, label.width - 2, 14);
+  Object.assign(pen, { globalAlpha: 1, textBaseline: "middle", fillStyle: ink });
+  for (const { text, x, y } of labels) pen.fillText(text, x, y);
 }
 
 function redraw() {
@@ -137,8 +142,8 @@ canvas.addEventListener("pointermove", (event) => {
 });
 canvas.addEventListener("pointercancel", (event) => fingers.delete(event.pointerId));
 canvas.addEventListener("pointerup", (event) => {
-  const chosen = fingers.delete(event.pointerId) && travelled < 5 && nodeAt(event);
-  if (chosen) location.href = pageOf(chosen);
+  const tapped = fingers.delete(event.pointerId) && travelled < 5 && nodeAt(event);
+  if (tapped) location.href = pageOf(tapped);
 });
 canvas.addEventListener("wheel", (event) => {
   event.preventDefault();
@@ -155,13 +160,28 @@ canvas.addEventListener("keydown", (event) => {
 
 function list() {
   const wanted = filter.value.trim().toLowerCase();
-  const found = ranked.filter((node) => node.title.toLowerCase().includes(wanted));
-  matching = wanted ? new Set(found) : null;
+  const found = ranked.filter((node) => node.title.toLowerCase().includes(wanted) && (!chosen || node.group === chosen));
+  matching = wanted || chosen ? new Set(found) : null;
   const rows = found.slice(0, 200).map((node) => element("li", {}, element("a", { href: pageOf(node) }, node.title), ` · ${node.near.size} linked`));
   if (found.length > rows.length) rows.push(element("li", {}, `And ${found.length - rows.length} more. Type above to narrow the list.`));
   document.getElementById("graph-list").replaceChildren(...rows);
   redraw();
 }
+
+const legend = document.getElementById("graph-legend");
+for (const group of groups) {
+  const swatch = element("span", { className: "swatch" });
+  swatch.style.background = `var(--${group.colour})`;
+  const button = element("button", { type: "button", className: "quiet small", ariaPressed: "false" }, swatch, element("span", {}, group.name));
+  button.addEventListener("click", () => {
+    chosen = chosen === group ? null : group;
+    for (const each of legend.children) each.ariaPressed = String(each === button && chosen === group);
+    list();
+  });
+  legend.append(button);
+}
+
+for (const button of document.querySelectorAll("[data-zoom]")) button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
 
 function settle() {
   status.textContent = `${nodes.length.toLocaleString()} notes, ${links.length.toLocaleString()} links`;
@@ -188,5 +208,5 @@ if (canvas.dataset.layout && nodes.length) {
     worker.terminate();
     settle();
   };
-  worker.postMessage({ count: nodes.length, links });
+  worker.postMessage({ sizes: nodes.map((node) => node.size), groups: nodes.map((node) => groups.indexOf(node.group)), links });
 } else settle();
