@@ -47,6 +47,8 @@ def sign_in_every_way(yard):
     form = {"csrf": csrf_in(person.get("/account")), "once": "1"}
     assert person.post("/account/settings", data=form).status_code == 303
     assert server.http().post("/oauth/device", data={"client_id": "keepyard"}).is_success
+    yard.agent().put("News.md", "For the home page.\n")
+    assert person.get("/").is_success
     yard.cleanup.close()
     del yard.variables["KEEPYARD_PUBLIC_URL"]
     yard.configure()

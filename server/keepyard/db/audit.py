@@ -65,6 +65,9 @@ class Event:
 
 # No foreign keys to users, tokens or vaults: a row outlives what it speaks of.
 audit = table_of(Event, "audit", Index(None, "vault_id", "id"), Index(None, "vault_id", "commit_id"), serial="id")
+_COMMITTED = audit.c.commit_id.is_not(None)
+# Reads far outnumber writes, and would otherwise lie in the way of whoever looks for a vault's last write.
+Index("ix_audit_commits", audit.c.vault_id, audit.c.id, sqlite_where=_COMMITTED, postgresql_where=_COMMITTED)
 
 
 class FileChange(NamedTuple):
@@ -106,6 +109,14 @@ def has_commit(connection: Connection, vault_id: str, commit: str, request_id: s
         audit.c.vault_id == vault_id, audit.c.commit_id == commit, audit.c.request_id == request_id
     )
     return connection.scalar(query.limit(1)) is not None
+
+
+def first_by_agent(connection: Connection, vault_id: str) -> Event | None:
+    query = select(*EVENT_COLUMNS).where(
+        audit.c.vault_id == vault_id, audit.c.actor == "agent", audit.c.outcome == "ok"
+    )
+    row = connection.execute(query.order_by(audit.c.id).limit(1)).first()
+    return Event(**dict(zip(Event.__dataclass_fields__, row, strict=True))) if row else None
 
 
 def last_change(connection: Connection, vault_id: str, path: str) -> tuple[str | None, Event] | None:

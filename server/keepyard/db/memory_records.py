@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from sqlalchemy import Connection, bindparam, delete, select, text, update
+from sqlalchemy import Connection, bindparam, delete, func, select, text, update
 
 from keepyard.db.schema import PRIMARY, Digest, Moment, Name, ObjectId, VaultId, table_of
 
@@ -90,6 +90,11 @@ def add_keep(connection: Connection, keep: Keep) -> None:
 
 def kept(connection: Connection, vault_id: str) -> set[Keep]:
     return {Keep(*row) for row in connection.execute(select(keeps).where(keeps.c.vault_id == vault_id))}
+
+
+def count_kept(connection: Connection, vault_ids: Collection[str]) -> dict[str, int]:
+    query = select(keeps.c.vault_id, func.count()).where(keeps.c.vault_id.in_(vault_ids)).group_by(keeps.c.vault_id)
+    return dict(connection.execute(query).all())
 
 
 def drop_keeps(connection: Connection, vault_id: str, blobs: Collection[str]) -> None:

@@ -58,6 +58,8 @@ class Filter:
     """Only commits that deleted a file which is still gone."""
     folder: str | None = None
     """Only files that were in it, or were moved out of it."""
+    news_to: str | None = None
+    """A user's id. Only recorded commits, by agents or by other people."""
 
     def files_sql(self, connection: sqlite3.Connection) -> str:
         """The test of a row of `changes`."""
@@ -80,6 +82,7 @@ class Filter:
             f"{plain}kind = :kind": self.kind,
             f"{plain}at >= :since": self.since,
             f"{plain}at < :until": self.until,
+            "action != 'create_vault' AND (kind = 'agent' OR user_id IS NOT :news_to)": self.news_to,
             f"EXISTS (SELECT 1 FROM changes WHERE seq = commits.seq AND {self.files_sql(connection)})": self.folder,
         }
         given = [test for test, value in tests.items() if value is not None]

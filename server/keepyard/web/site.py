@@ -7,9 +7,8 @@ from keepyard.extensions import Wiring
 from keepyard.http.requests import handlers_of
 from keepyard.operations.admin.authority import is_server_admin
 from keepyard.operations.common.services import Context
-from keepyard.operations.guardrails.reviewing import count_waiting
 from keepyard.vault.handle import Vault
-from keepyard.web import command_login, consent, login, oauth, oidc
+from keepyard.web import command_login, consent, login, needs, oauth, oidc
 from keepyard.web.assets import WEB_FOLDERS
 from keepyard.web.navigation import NAV, Nav
 from keepyard.web.pages import (
@@ -26,6 +25,7 @@ from keepyard.web.pages import (
     home,
     inbox,
     memory,
+    overview,
     people,
     promoting,
     purge,
@@ -54,10 +54,12 @@ WEB_APP = Wiring(
     handlers_of(login, oidc, oauth, consent, command_login, account, connect, people, audit, approvals),
     handlers_of(home, reading, editing, drafts, files, searching, browsing, activity, memory, inbox, tasks),
     handlers_of(review, promoting, guardrails, purge, vault_settings),
+    handlers_of(overview),
+    needs.NEEDS(needs.offers, needs.tasks),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(
-        Nav("Home", "/", "home", "user", "sidebar", count=lambda context, _: count_waiting(context)),
+        Nav("Home", "/", "home", "user", "sidebar", count=needs.count_needs),
         Nav("Inbox", "/inbox", "inbox", place="sidebar", count=inbox.count_captures, words="captures"),
         Nav("Tasks", "/tasks", "tasks", place="sidebar", words="board todo"),
         Nav("Memory", "/memory", "memory", place="sidebar", words="memories"),

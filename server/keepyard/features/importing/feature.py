@@ -9,6 +9,7 @@ from keepyard.http.requests import handlers_of
 from keepyard.operations.common.holders import HOLDERS
 from keepyard.operations.common.operation import operations_of
 from keepyard.web.assets import WEB_FOLDERS
+from keepyard.web.html import SLOTS
 from keepyard.web.navigation import NAV, Nav, may_write
 
 IMPORTING = Wiring(
@@ -16,6 +17,7 @@ IMPORTING = Wiring(
     ROUTES(*routes.ROUTES),
     handlers_of(pages),
     WEB_FOLDERS(Path(__file__).parent),
+    SLOTS(("bring notes", "import_button.html")),
     NAV(Nav("Import", "/import", "upload", place="vault menu", shown=may_write, words="bring notes upload")),
     HOLDERS(imports.HOLDER),
 )

@@ -1,51 +1,59 @@
-"""Where a visit starts."""
+"""Where a visit starts: what needs the person, and what has changed, in all their vaults."""
 
+from datetime import datetime
 from typing import Any
 
 from litestar import Response
+from pydantic import AwareDatetime, TypeAdapter, ValidationError
 
-from keepyard.formats.frontmatter import read_frontmatter
-from keepyard.formats.text import decode
-from keepyard.index import browse
-from keepyard.operations.admin.tokens import list_apps, list_tokens
-from keepyard.operations.browse.folders import list_folder
-from keepyard.operations.history.listing import Entry, history
-from keepyard.operations.notes.listing import list_notes
-from keepyard.paths import is_under, stem_of
-from keepyard.web.html import url
-from keepyard.web.page import VAULT, Visit, page
+from keepyard.errors import Invalid
+from keepyard.operations.admin.vaults import summary_of
+from keepyard.operations.browse.chores import chores
+from keepyard.operations.browse.news import Look, mark_read, news
+from keepyard.operations.guardrails.reviewing import list_approvals
+from keepyard.paths import is_reachable
+from keepyard.vault.handle import Vault
+from keepyard.web.needs import needs
+from keepyard.web.page import Visit, page
+from keepyard.web.pages.overview import first_steps
 
-_RECENT, _BULK = 8, 30
+_APPROVALS = 10
+_MOMENTS = TypeAdapter(list[AwareDatetime])
 
 
 @page("/")
-def start(visit: Visit) -> Response[Any]:
-    vault = visit.current_vault()
-    return visit.go(url("v", vault.record.full_name) if vault else "/vaults")
-
-
-@page(VAULT)
 def home(visit: Visit) -> Response[Any]:
-    latest: dict[str, Any] = {}
-    for entry in visit.call(history, limit=30).items:
-        # An import touches everything, so it says nothing about what people are working on.
-        for file in entry.files[:_RECENT] if isinstance(entry, Entry) and entry.file_count <= _BULK else ():
-            latest.setdefault(file.path, entry)
-    titles = visit.vault.index.ask(browse.titles, list(latest))
-    credentials = [*visit.call(list_tokens).items, *visit.call(list_apps).items]
+    context, vaults = visit.context, visit.context.reachable()
+    writable = [access for access in vaults if summary_of(access).writable]
+    # A newcomer has only their own empty vault, and so nothing to catch up on.
+    is_new = len(vaults) == len(writable) == 1 and _is_empty(context.open(vaults[0]))
     return visit.show(
         "home.html",
-        recent=[(path, _named(visit, path, title), latest[path]) for path, title in list(titles.items())[:_RECENT]],
-        notes=visit.call(list_notes, limit=1).total,
-        top=visit.call(list_folder, limit=24),
-        connected=any(each.last_used_at for each in credentials),
+        approvals=visit.call(list_approvals, limit=_APPROVALS),
+        needs=needs(context),
+        chores=chores(context, writable),
+        news=news(context, _look(visit)),
+        steps=first_steps(visit, context.open(vaults[0])) if is_new else None,
     )
 
 
-def _named(visit: Visit, path: str, title: str) -> str:
-    """A capture's name is only its id, so its first words stand for it."""
-    is_capture = is_under(path, "inbox") and title == stem_of(path) and title.startswith("cap_")
-    file = visit.vault.read_at(visit.vault.head(), path) if is_capture else None
-    text = decode(file.content).text if file else ""
-    words = " ".join(text[read_frontmatter(text).body :][:1000].split())
-    return (f"{words[:60].rstrip()}…" if len(words) > 60 else words) or title
+def _is_empty(vault: Vault) -> bool:
+    return not any(map(is_reachable, vault.storage.repository.names(vault.head(), "")))
+
+
+def _look(visit: Visit) -> Look:
+    headers = visit.request.headers
+    if "x-requested-with" in headers or "prefetch" in headers.get("sec-purpose", ""):
+        return "background"
+    # A browser sends this header when its reload button is pressed.
+    return "reload" if "cache-control" in headers else "visit"
+
+
+@page("/read", "POST")
+def read(visit: Visit) -> Response[Any]:
+    try:
+        moments: list[datetime] = _MOMENTS.validate_python(visit.fields.get("until", []))
+    except ValidationError:
+        raise Invalid("That form does not say which changes were read.", "Reload the page, and try again.") from None
+    mark_read(visit.context, dict(zip(visit.fields.get("vault", []), moments, strict=False)))
+    return visit.go("/")
