@@ -16,9 +16,9 @@ from keepyard.formats.note import parse_note
 from keepyard.formats.properties import remove_property, set_property
 from keepyard.formats.query import parse_query
 from keepyard.formats.sections import anchored
+from keepyard.formats.source import prepare
 from keepyard.githttp.protocol import FLUSH, line, read_commands
 from keepyard.paths import portable_name, unportable, vault_path
-from keepyard.web.rendering.source import prepare
 
 
 def _as_a_push(text):

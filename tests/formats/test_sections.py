@@ -2,7 +2,7 @@ import pytest
 
 from keepyard.errors import KeepyardError
 from keepyard.formats.sections import anchored, block_ids, one_section
-from keepyard.web.rendering.source import prepare
+from keepyard.formats.source import prepare
 
 NOTE = """---
 title: Plan

@@ -41,7 +41,7 @@ def test_the_board_leads_on_to_every_task_that_is_done(yard):
     tasks = [{"id": f"t_{n}", "title": f"Job {n}", "closedAt": f"{2000 + n}-01-01"} for n in range(32)]
     done = {"status": "done", "created": "2000-01-01"}
     yard.imported({f"tasks/{task['id']}.json": json.dumps(task | done) for task in tasks})
-    first, last = walk(person, "/v/alice/imported/tasks", "Show more", r"<p>Job (\d+)")
+    first, last = walk(person, "/v/alice/imported/tasks", "Show more", r">Job (\d+)</a>")
     assert last == [str(n) for n in reversed(range(32))] and first == last[:30]
 
 

@@ -95,7 +95,7 @@ def test_hostile_text_stays_text_on_pages_that_everyone_can_use(browser, yard):
     with_text += ["", "/memory", "/inbox", "/tasks", "/brief", "/activity", "/activity/deleted", "/settings/audit"]
     with_text += [f"/folders?folder={attack}", f"/graph?around={path}", "/search?q=otter", f"/activity/commit/{commit}"]
     with_text += ["/memory/review", f"/activity/token?token={attack}", f"/notes/{attack}.md"]
-    with_text += ["/files/evil.canvas"]
+    with_text += ["/files/evil.canvas", "/files/tasks/t.json", f"/notes/{path}?property={attack}"]
     others = [
         VAULT + each
         for each in (

@@ -65,8 +65,8 @@ def test_a_failure_tells_a_person_nothing_that_only_a_program_can_do(person, age
     assert told("/activity/restore", **restoring, to="myNote.md").startswith('There is already a file at "myNote.md"')
     assert "has been moved or deleted" in told("/activity/restore", **restoring, to="gone.md", base_hash=stale)
     assert told("/history/b.md") == 'There has never been a file at "b.md".'
-    assert told("/tasks", id="t_1", status="done") == 'There is no task "t_1".'
-    assert "tokenId" not in told("/activity/token?token=x") and "arguments are" not in told("/tasks", status="x")
+    assert told("/tasks/card", path="tasks/t_1.json", status="done").startswith("That task has been deleted")
+    assert "tokenId" not in told("/activity/token?token=x") and "arguments are" not in told("/tasks", priority="x")
     assert told("/memory", path="mynote.md", text="x").endswith('Did you mean "myNote.md"?')
     by_script = person.get(f"{VAULT}/tree?cursor=x", headers={"X-Requested-With": "fetch"})
     assert by_script.json() == {"error": "That cursor did not come from this list.", "code": 400, "reason": "invalid"}

@@ -56,7 +56,7 @@ def test_a_newcomer_signs_in_and_explores_the_demo(browser, yard):
     expect(page.locator("main .card").first).to_contain_text("Buy twine")
 
     page.get_by_role("link", name="Tasks", exact=True).click()
-    page.get_by_text("Order timber", exact=True).drag_to(page.locator("[data-status=done] h2"))
+    page.locator(".board .card", has_text="Order timber").drag_to(page.locator("[data-status=done] h2"))
     expect(page.locator("[data-status=done]")).to_contain_text("Order timber")
 
     page.locator("#more-menu summary").click()

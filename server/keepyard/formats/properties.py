@@ -71,7 +71,8 @@ def set_property(text: str, key: str, value: Any, limits: YamlLimits = DEFAULT_L
         return text
     else:
         items = _ITEM.search(with_line_feeds(old), 1)
-        new = _written(value, entry.style, items[0] if items else _item_indent(text, found), indent)
+        kept = _with_quotes(value, old) if entry.style == "[" and isinstance(value, list) else value
+        new = _written(kept, entry.style, items[0] if items else _item_indent(text, found), indent)
         new = _with_comments(with_line_ends(new, end), old, end)
         edited = text[: entry.colon] + new + text[entry.end :]
         if (comment := _COMMENT.match(text, entry.end)) and end in new and end not in old:
@@ -134,7 +135,7 @@ def _spread(text: str, place: _Place) -> str:
     values = _values(written)
     # YAML reads an unquoted [[link]] as nested lists, and would write it back as those.
     if not values or not isinstance(values[0], dict) or re.search(r"[\s:,]!?\[\[", written):
-        raise Invalid(f"The map {quoted(place.path[-1])} cannot be edited key by key.", _OTHERWISE)
+        raise Invalid(f"The map {quoted(place.path[-1])} cannot be edited key by key.", hint=_OTHERWISE)
     lines = "".join(f"{scalar(str(name))}:{_written(value, None, '  ', '')}\n" for name, value in values[0].items())
     return f"---\n{lines}---\n"
 
@@ -167,7 +168,7 @@ def _entry(entries: list[_Entry], key: str) -> _Entry | None:
         listed = " and ".join(map(quoted, sorted(spellings)))
         raise Invalid(f"The note has the properties {listed}.", hint="Spell `key` like the one that you mean.")
     if len(matches) > 1:
-        raise Invalid(f"The YAML is malformed: the key {quoted(key)} is there {len(matches)} times.", _OTHERWISE)
+        raise Invalid(f"The YAML is malformed: the key {quoted(key)} is there {len(matches)} times.", hint=_OTHERWISE)
     return matches[0] if matches else None
 
 
@@ -190,7 +191,7 @@ def _entries(text: str, first: int, last: int) -> list[_Entry]:
     for token in scanned[1:-1]:
         start, end = first + token.start_mark.index, first + token.end_mark.index
         if depth == 0 and not isinstance(token, tokens.BlockMappingStartToken):
-            raise Invalid("The frontmatter's YAML does not give each key its own line.", _OTHERWISE)
+            raise Invalid("The frontmatter's YAML does not give each key its own line.", hint=_OTHERWISE)
         if depth == 1 and isinstance(token, tokens.KeyToken):
             entries.append(_Entry(start))
         elif entries and not isinstance(token, tokens.BlockEndToken):
@@ -247,9 +248,9 @@ def _meant(value: Any) -> Any:
 
 def _styled(value: Any, style: str | None) -> Any:
     from ruamel.yaml.comments import CommentedMap, CommentedSeq
-    from ruamel.yaml.scalarstring import DoubleQuotedScalarString, SingleQuotedScalarString
+    from ruamel.yaml.scalarstring import DoubleQuotedScalarString, ScalarString, SingleQuotedScalarString
 
-    if isinstance(value, Unquoted):
+    if isinstance(value, Unquoted | ScalarString):
         return value
     if isinstance(value, str):
         if style == "'" and value.isprintable():
@@ -265,6 +266,12 @@ def _styled(value: Any, style: str | None) -> Any:
     if style in ("[", "{"):
         made.fa.set_flow_style()
     return made
+
+
+def _with_quotes(items: list[Any], old: str) -> list[Any]:
+    """Each item that the old list had in quotes keeps them."""
+    styles = (next((mark for mark in "'\"" if f"{mark}{item}{mark}" in old), None) for item in items)
+    return [_styled(item, style) if style else item for item, style in zip(items, styles, strict=True)]
 
 
 def _with_comments(new: str, old: str, end: str) -> str:
@@ -314,5 +321,5 @@ def _checked(text: str, edited: str, key: str, path: list[str], values: list[Any
     others = [_without(side.properties, path) for side in (was, now)]
     holds = _typed(edited[_line_start(edited, entry.start) : entry.end] + "\n") if entry else "[]"
     if others[0] != others[1] or text[was.body :] != edited[now.body :] or holds != repr(values):
-        raise Invalid(f"The YAML would not stay as it is if {quoted(key)} alone were changed.", _OTHERWISE)
+        raise Invalid(f"The YAML would not stay as it is if {quoted(key)} alone were changed.", hint=_OTHERWISE)
     return edited

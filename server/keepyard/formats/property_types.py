@@ -11,7 +11,7 @@ from keepyard.formats.safe_yaml import MalformedYaml, YamlLimits, load
 from keepyard.formats.text import with_line_feeds
 from keepyard.paths import fold
 
-_LISTS = ("tags", "aliases", "cssclasses")
+LISTS = ("tags", "aliases", "cssclasses")
 """Obsidian takes these for lists, even while they are empty."""
 _LINK = re.compile(r"!?\[\[[^\[\]]+\]\]")
 _ONLY_LINKS = re.compile(rf"\s*(?:{_LINK.pattern}[\s,]*)+")
@@ -32,7 +32,7 @@ class Unquoted(str):
 def typed_like(old: str, key: str, value: Any, limits: YamlLimits) -> Any:
     """`value` for a property whose YAML after the colon is `old`. What cannot be of the old type stays as it is."""
     was, written = _loaded(old, limits), re.sub(r"(?:^|\s)#.*", "", old).strip()
-    if isinstance(value, str) and (isinstance(was, list) or fold(key) in _LISTS):
+    if isinstance(value, str) and (isinstance(was, list) or fold(key) in LISTS):
         if _ONLY_LINKS.fullmatch(value) and not any(isinstance(item, list) for item in was or ()):
             # JSON would read a link such as [[2024]] as a list in a list.
             value = _LINK.findall(value)
@@ -42,7 +42,8 @@ def typed_like(old: str, key: str, value: Any, limits: YamlLimits) -> Any:
             value = [item.strip() for item in (value.split(",") if fold(key) == "tags" else [value]) if item.strip()]
     if isinstance(value, list) and isinstance(was, list) and was:
         unquoted = not re.search("['\"]", written) and all(isinstance(item, str) for item in was)
-        return [_unquoted(was, item) if unquoted and isinstance(item, str) else item for item in value]
+        typed = [_unquoted(was, item) if unquoted and isinstance(item, str) else item for item in value]
+        return [Unquoted(item) if item in was and _stands_unquoted(item, written) else item for item in typed]
     if not isinstance(value, str):
         return value
     if isinstance(was, dict) and isinstance(sent := _collection(value, limits), dict):
@@ -51,6 +52,12 @@ def typed_like(old: str, key: str, value: Any, limits: YamlLimits) -> Any:
         # JSON has no dates, and quotes would turn a date property into text for other readers.
         return _unquoted([value], value)
     return _unquoted([written], value)
+
+
+def _stands_unquoted(item: Any, written: str) -> bool:
+    """Whether a list holds this as a number, a date or the like, which it stays whatever the other items are."""
+    is_typed = isinstance(item, str) and any(kind.fullmatch(item) for kind in _UNQUOTED_TYPES)
+    return is_typed and f'"{item}"' not in written and f"'{item}'" not in written
 
 
 def _unquoted(examples: list[str], value: str) -> str:

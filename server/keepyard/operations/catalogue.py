@@ -27,6 +27,7 @@ from keepyard.operations.notes import (
     batch,
     brief,
     capture,
+    converting,
     deleting,
     editing,
     listing,
@@ -35,6 +36,7 @@ from keepyard.operations.notes import (
     reading_many,
     tags,
     tasks,
+    ticking,
     writing,
 )
 from keepyard.operations.purging import purge
@@ -43,6 +45,7 @@ from keepyard.operations.syncing import branches, mirrors
 
 CORE_OPERATIONS = Wiring(
     operations_of(deleting, tags),
+    operations_of(converting, ticking),
     operations_of(batch, brief, capture, editing, listing, moving, reading, reading_many, tasks, writing),
     operations_of(beliefs, recall, remember, review, session, tending),
     operations_of(chatgpt, query, reindexing),

@@ -22,6 +22,7 @@ from keepyard.web.pages import (
     editing,
     files,
     guardrails,
+    handling,
     home,
     inbox,
     memory,
@@ -56,6 +57,7 @@ WEB_APP = Wiring(
     handlers_of(review, promoting, guardrails, purge, vault_settings),
     handlers_of(overview),
     needs.NEEDS(needs.offers, needs.tasks),
+    handlers_of(handling),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(

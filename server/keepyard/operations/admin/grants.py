@@ -70,6 +70,17 @@ class _Held:
     team: str | None = None
 
 
+class Readers(Result):
+    users: list[str]
+
+
+@operation(Effect.READ, "Name the people who can read a vault, such as to assign a task to one.", human_only=True)
+def list_readers(context: Context, vault: Vault, arguments: InVault) -> Readers:
+    with context.database.read() as connection:
+        found = roles_on(connection, vault.record)
+    return Readers(users=sorted(name for name, held in found.items() if held[0].user.disabled_at is None))
+
+
 @operation(Effect.READ, "List the grants on a vault. An owning team's admins are its admins too.", human_only=True)
 def list_grants(context: Context, vault: Vault, arguments: ListGrants) -> Page[Granted]:
     with context.database.read() as connection:

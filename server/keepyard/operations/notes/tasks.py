@@ -18,7 +18,7 @@ from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import BaseHash, InVault, Limit, Page, Result, make_cursor, read_cursor
 from keepyard.operations.notes.text_files import as_text
-from keepyard.paths import fold, vault_path
+from keepyard.paths import fold, is_task, vault_path
 from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import File, Writing
 from keepyard.vault.handle import Vault
@@ -29,7 +29,7 @@ Status = Annotated[Literal["inbox", "today", "doing", "done"] | None, BLANK_IS_N
 Priority = Annotated[Literal["low", "med", "high"] | None, BLANK_IS_NONE]
 
 _PAGE_CHARACTERS = 30_000
-_OPTIONAL = ("due", "priority", "tags", "assignee", "source")
+_OPTIONAL = ("due", "priority", "tags", "assignee", "notes", "source")
 
 
 class ListTasks(InVault):
@@ -43,16 +43,24 @@ class ListTasks(InVault):
     overdue: bool = False
 
 
-class WriteTask(InVault):
-    id: Text = None
+class TaskFields(InVault):
     title: Text = None
     status: Status = None
     due: Text = Field(None, description="YYYY-MM-DD")
     priority: Priority = None
     tags: list[str] | None = None
     assignee: Text = None
+    notes: Text = None
     source: Text = None
     base_hash: BaseHash = None
+
+
+class WriteTask(TaskFields):
+    id: Text = None
+
+
+class EditTask(TaskFields):
+    path: str
 
 
 class TaskWritten(Result):
@@ -100,7 +108,7 @@ def _matches(task: dict[str, Any], wanted: ListTasks, today: date) -> bool:
     "core",
 )
 def write_task(context: Context, vault: Vault, arguments: WriteTask) -> TaskWritten:
-    identifier, now = arguments.id or f"t_{secrets.token_hex(4)}", timestamp(context.now())
+    identifier = arguments.id or new_task_id()
     vault.index.refresh()
     with vault.writing() as writing:
         path, current = _place(writing, identifier)
@@ -114,15 +122,39 @@ def write_task(context: Context, vault: Vault, arguments: WriteTask) -> TaskWrit
             )
         else:
             raise Invalid("A new task needs a title.", "Give one, or the id of a task to update.")
-        updated = _updated(task, arguments, now)
-        content = render_task(updated).encode()
-        parse_task(content)
-        if current:
-            text = as_saved(as_text(vault, current).text, content.decode())
-            content = current.content if updated == task else revised(current.content, text)
-        expected = arguments.base_hash or (current.hash if current else None)
-        landed = writing.commit(ChangeSet((Change(path, expected, content),), "write_task", f"write {path}"))
-    return TaskWritten(id=identifier, path=path, hash=content_hash(content), commit=landed.commit, task=updated)
+        updated = _updated(task, arguments, timestamp(context.now()))
+        return _save(vault, writing, path, current, updated, arguments.base_hash)
+
+
+@operation(Effect.CHANGE, "Update the task in one file, even if a copy of that file has the same id.", human_only=True)
+def edit_task(context: Context, vault: Vault, arguments: EditTask) -> TaskWritten:
+    path = vault_path(arguments.path)
+    with vault.writing() as writing:
+        if (current := writing.read(path) if is_task(path) else None) is None:
+            raise no_such_task()
+        updated = _updated(parse_task(current.content), arguments, timestamp(context.now()))
+        return _save(vault, writing, path, current, updated, arguments.base_hash)
+
+
+def new_task_id() -> str:
+    return f"t_{secrets.token_hex(4)}"
+
+
+def no_such_task() -> NotFound:
+    return NotFound("That task has been deleted or moved.", "Look for it in Activity.")
+
+
+def _save(
+    vault: Vault, writing: Writing, path: str, current: File | None, task: dict[str, Any], base_hash: str | None
+) -> TaskWritten:
+    content = render_task(task).encode()
+    parse_task(content)
+    if current:
+        text = as_saved(as_text(vault, current).text, content.decode())
+        content = current.content if task == parse_task(current.content) else revised(current.content, text)
+    expected = base_hash or (current.hash if current else None)
+    landed = writing.commit(ChangeSet((Change(path, expected, content),), "write_task", f"write {path}"))
+    return TaskWritten(id=task["id"], path=path, hash=content_hash(content), commit=landed.commit, task=task)
 
 
 def _place(writing: Writing, identifier: str) -> tuple[str, File | None]:
@@ -147,7 +179,7 @@ def _existing(file: File, identifier: str) -> dict[str, Any]:
     return task
 
 
-def _updated(task: dict[str, Any], arguments: WriteTask, now: str) -> dict[str, Any]:
+def _updated(task: dict[str, Any], arguments: TaskFields, now: str) -> dict[str, Any]:
     updated = task | {"title": arguments.title or task["title"], "status": arguments.status or task["status"]}
     for key in filter(arguments.model_fields_set.__contains__, _OPTIONAL):
         if value := getattr(arguments, key):

@@ -19,7 +19,7 @@ from keepyard.operations.files.export import export_vault
 from keepyard.operations.files.transfer import FileContent, delete_file, read_file, write_file
 from keepyard.operations.notes.deleting import Deleted, delete_note
 from keepyard.operations.notes.folders import find_folder
-from keepyard.paths import folder_of, is_note, vault_path
+from keepyard.paths import folder_of, is_note, is_task, vault_path
 from keepyard.web.page import VAULT, Visit, admit, in_page_turn, page
 from keepyard.web.rendering.links import media_kind
 from keepyard.web.rendering.note import Renderer
@@ -41,6 +41,8 @@ def text_of(file: FileContent) -> str | None:
 @page(VAULT + "/files/{path}")
 def file_page(visit: Visit) -> Response[Any]:
     file = visit.call(read_file, path=visit.params["path"])
+    if is_task(file.path) and visit.label_of(file.path):
+        return visit.go(visit.here("task", file.path))
     kind = media_kind(file.path)
     renderer = Renderer(visit.vault, remote_images=visit.query("images") == "1", page_of=file.path)
     shown = renderer.file_view(file.path, visit.query("view"), visit.query("this") or file.path)
@@ -71,9 +73,10 @@ def export(visit: Visit) -> Response[Any]:
 def delete(visit: Visit) -> Response[Any]:
     path, start = visit.field("path"), visit.field("start")
     operation = delete_note if find_folder(visit.vault, path) else delete_file
+    name = visit.label_of(path)
     gone = visit.call(operation, path=path, base_hash=visit.field("hash"))
-    back = visit.here(start) if start in ("memory", "inbox") else visit.here("folders", folder=folder_of(path))
-    return visit.go(back, f"Deleted {path}. It can be restored from Activity.{_broken(gone)}")
+    back = visit.here(start) if start == "memory" else visit.here("folders", folder=folder_of(path))
+    return visit.go(back, f"Deleted {quoted(name) if name else path}. It can be restored from Activity.{_broken(gone)}")
 
 
 def _broken(gone: Deleted) -> str:

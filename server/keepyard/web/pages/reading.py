@@ -4,8 +4,10 @@ from typing import Any
 
 from litestar import Response
 
-from keepyard.formats.note import parse_note
+from keepyard.formats.labels import note_label
+from keepyard.formats.note import Note, parse_note
 from keepyard.formats.safe_yaml import YamlLimits
+from keepyard.operations.admin.vaults import summary_of
 from keepyard.operations.browse.links import list_mentions
 from keepyard.operations.memory.beliefs import last_writer
 from keepyard.operations.memory.status import statuses
@@ -13,7 +15,8 @@ from keepyard.operations.notes.naming import moved_to
 from keepyard.operations.notes.reading import read_note
 from keepyard.paths import is_note, is_under
 from keepyard.web.page import VAULT, Visit, page
-from keepyard.web.rendering.note import Renderer
+from keepyard.web.property_fields import KINDS, PropertyField, property_fields
+from keepyard.web.rendering.note import Renderer, is_said_elsewhere
 
 
 @page(VAULT + "/notes/{path}")
@@ -29,6 +32,11 @@ def note_page(visit: Visit) -> Response[Any]:
     note = parse_note(path, read.content, YamlLimits.of(visit.context.settings))
     renderer = Renderer(visit.vault, remote_images=visit.query("images") == "1")
     file = None if version else visit.vault.read(path)
+    is_writable = not version and summary_of(visit.vault.access).writable
+    editing = visit.request.query_params.get("property")
+    fields = _fields(path, note, editing) if is_writable and not note.frontmatter.warning else None
+    editing = editing if fields is not None and editing in ("", *fields) else None
+    renderer.assets |= {"properties.js"} if editing is not None else set()
     return visit.show(
         "note.html",
         policy={"img-src": "'self' https: http:"} if renderer.remote_images else None,
@@ -36,7 +44,13 @@ def note_page(visit: Visit) -> Response[Any]:
         version=version,
         note=note,
         read=read,
-        body=renderer.body(path, note.body, note.title),
+        name=note_label(path, note) or note.title,
+        commit=visit.vault.head(),
+        body=renderer.body(path, note.body, note.title, tickable_from=note.frontmatter.body if is_writable else None),
+        fields=fields,
+        editing=editing,
+        kinds=KINDS,
+        in_inbox=is_under(path, "inbox"),
         properties=renderer.properties(path, note),
         renderer=renderer,
         writer=file and last_writer(visit.vault, file),
@@ -44,6 +58,15 @@ def note_page(visit: Visit) -> Response[Any]:
         is_memory=is_under(path, "memory"),
         mentions=visit.call(list_mentions, path=path),
     )
+
+
+def _fields(path: str, note: Note, editing: str | None) -> dict[str, PropertyField]:
+    """A title that the heading already shows is listed only while properties are being edited."""
+    fields = property_fields(note).items()
+    shows_title = editing is not None
+    return {
+        key: each for key, each in fields if not is_said_elsewhere(path, note, key) or (shows_title and key != "id")
+    }
 
 
 @page(VAULT + "/mentions/{path}")

@@ -6,12 +6,12 @@ from urllib.parse import unquote, urlsplit
 
 from keepyard.formats.markdown import Link
 from keepyard.formats.media import media_type
+from keepyard.formats.source import Formula
 from keepyard.index import browse
 from keepyard.paths import fold, name_of
 from keepyard.vault.handle import Vault
 from keepyard.web.html import file_url, url
 from keepyard.web.rendering.nodes import SCHEMES, Node, node
-from keepyard.web.rendering.source import Formula
 
 _ELSEWHERE = re.compile(r"([a-z][a-z0-9+.-]*):|[/\\]{2}", re.I | re.A)
 _SIZE = re.compile(r"([0-9]{1,4})(?:x[0-9]{1,4})?")

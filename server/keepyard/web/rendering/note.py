@@ -1,9 +1,11 @@
 """A note as HTML: its embeds transcluded, and nothing loaded from elsewhere unasked."""
 
 import re
+import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import pyromark
@@ -11,9 +13,11 @@ from markupsafe import Markup
 
 from keepyard.errors import KeepyardError
 from keepyard.extensions import ExtensionPoint
-from keepyard.formats.markdown import OPTIONS, Link, wikilinks_in
+from keepyard.formats.labels import is_capture
+from keepyard.formats.markdown import Link, wikilinks_in
 from keepyard.formats.note import Note
 from keepyard.formats.sections import anchored
+from keepyard.formats.source import MARKER, RENDERED_BOX, RENDERING, Formula, Source, prepare
 from keepyard.formats.text import decode
 from keepyard.paths import fold, is_note, stem_of
 from keepyard.vault.handle import Vault
@@ -32,14 +36,11 @@ from keepyard.web.rendering.links import (
     picture,
 )
 from keepyard.web.rendering.nodes import Node, TooDeep, node, sanitised
-from keepyard.web.rendering.source import MARKER, Formula, Source, prepare
 
 FILE_VIEWS = ExtensionPoint[tuple[str, Callable[["Renderer", str, str, str], Node]]]()
 """A file ending, and what shows such a file, given its path, the part that a link names, and the embedding note."""
 BLOCK_VIEWS = ExtensionPoint[tuple[str, Callable[["Renderer", str, str], Node]]]()
 """A code block's language, and what shows such a block, given its text and its note's path."""
-# Formulas are already marked, by Obsidian's rules rather than the parser's.
-_OPTIONS = OPTIONS & ~pyromark.Options.ENABLE_MATH
 _MAX_CHARACTERS = 1 << 20
 _MAX_EMBEDS, _MAX_EMBED_DEPTH = 100, 4
 _LABEL_PARTS = 10
@@ -112,9 +113,12 @@ class Renderer:
         self.withheld_images += 1
         return node("span", "withheld", f"{alt or 'Image'} (from {host_of(address)})")
 
-    def body(self, path: str, text: str, title: str | None = None) -> Markup:
-        """`text` is markdown without frontmatter. A first heading that repeats `title` is left out."""
-        tree = _Pass(self, path, ((path, ""),), text).run()
+    def body(self, path: str, text: str, title: str | None = None, *, tickable_from: int | None = None) -> Markup:
+        """`text` is markdown without frontmatter. A first heading that repeats `title` is left out.
+
+        With `tickable_from`, which is where `text` starts in its note, its own checkboxes can be ticked.
+        """
+        tree = _Pass(self, path, ((path, ""),), text).run(tickable_from)
         first = next(tree.elements(), None)
         if first and first.tag == "h1" and first.text.strip() == title:
             first.tag, first.children = "span", []
@@ -135,9 +139,15 @@ class Renderer:
                 values = [inline.links.tag(word) for word in words]
             else:
                 values = [node("span", "", *inline.property_text(_flat(item))) for item in items]
-            if values and (key.lower(), _flat(value)) != ("title", note.title):
+            if values and not is_said_elsewhere(path, note, key):
                 shown.append((key, Markup(node("span", "", *values).inner_html())))
         return shown
+
+
+def is_said_elsewhere(path: str, note: Note, key: str) -> bool:
+    """Whether a property only repeats the page's heading, or a capture's id."""
+    said = key.lower(), _flat(note.frontmatter.properties[key])
+    return said == ("title", note.title) or (is_capture(path) and said == ("id", stem_of(path)))
 
 
 def _flat(value: Any) -> str:
@@ -159,14 +169,17 @@ class _Pass:
         self.source = Source("", [], [])
         self.inline = re.compile(f"(?P<address>{_WEB_ADDRESS})")
         self.ids: set[str] = set()
+        self.boxes: dict[str, int] = {}
+        """The offsets in the note of the checkboxes that can be ticked, by a title that no note can guess."""
 
-    def run(self) -> Node:
+    def run(self, tickable_from: int | None = None) -> Node:
         self.renderer.characters += len(self.text)
         try:
             if len(self.text) > _MAX_CHARACTERS:
                 raise TooDeep
-            self.source = prepare(self.text)
-            tree = sanitised(pyromark.html(self.source.markdown, options=_OPTIONS), self.depth)
+            self.source = prepare(self.text, boxes=tickable_from is not None)
+            html = pyromark.html(self.source.markdown, options=RENDERING)
+            tree = sanitised(self._with_box_titles(html, tickable_from or 0), self.depth)
         except TooDeep:
             notice = node(
                 "p", "notice warn", "This is too large or too deeply nested to format, so here is its source."
@@ -177,6 +190,30 @@ class _Pass:
         self.links.resolve([each for each in self.source.marked if isinstance(each, Link)])
         self._fill(tree, in_link=False)
         return tree
+
+    def _with_box_titles(self, html: str, start: int) -> str:
+        """The sanitiser may drop or reorder boxes, so each takes its offset through it."""
+        if not self.source.boxes or len(parts := RENDERED_BOX.split(html)) != len(self.source.boxes) + 1:
+            return html
+        secret = secrets.token_hex(8)
+        self.boxes = {f"{secret}{offset}": start + offset for offset in self.source.boxes if offset is not None}
+        titled = (
+            f'<input type="checkbox" title="{secret}{offset}"{rest}'
+            if offset is not None
+            else f"{RENDERED_BOX.pattern}{rest}"
+            for offset, rest in zip(self.source.boxes, parts[1:], strict=True)
+        )
+        return parts[0] + "".join(titled)
+
+    def _checkbox(self, element: Node, beside: list[Node | str]) -> Node:
+        own = takewhile(lambda part: isinstance(part, str) or part.tag not in ("ul", "ol"), beside)
+        text = MARKER.sub(lambda found: label_of(self._marked(found[1])), Node("span", {}, list(own)).text)
+        label = " ".join(text.split())[:80] or "Task"
+        checked = {"checked": ""} if "checked" in element.attributes else {}
+        if (offset := self.boxes.get(element.attributes.get("title", ""))) is None:
+            return node("input", type="checkbox", disabled="", aria_label=label, **checked)
+        self.renderer.assets.add("ticking.js")
+        return node("input", type="checkbox", aria_label=label, autocomplete="off", data_offset=str(offset), **checked)
 
     def property_text(self, text: str) -> list[Node | str]:
         parts: list[Node | str] = []
@@ -218,12 +255,7 @@ class _Pass:
                 highlight(code)
             return element
         if element.tag == "input":
-            label = (
-                MARKER.sub("", Node("span", {}, parent.children[place : place + _LABEL_PARTS]).text).strip()[:80]
-                or "Task"
-            )
-            checked = {"checked": ""} if "checked" in element.attributes else {}
-            return node("input", type="checkbox", disabled="", aria_label=label, **checked)
+            return self._checkbox(element, parent.children[place : place + _LABEL_PARTS])
         if element.tag == "img":
             return self._image(element, in_link)
         element = as_callout(element) if element.tag == "blockquote" else element

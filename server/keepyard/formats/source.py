@@ -1,14 +1,23 @@
 """Rewrites Obsidian's additions to markdown into what a CommonMark renderer leaves alone."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import accumulate
 
-from keepyard.formats.markdown import BLOCK_ID, HIGHLIGHT, Link, Markdown, masked, scan
+import pyromark
+
+from keepyard.formats.markdown import BLOCK_ID, HIGHLIGHT, OPTIONS, Link, Markdown, masked, scan
 from keepyard.formats.text import with_line_feeds
 
 MARKER = re.compile("\ue000([0-9]+)\ue001")
 """Stands for a wikilink, a formula or a block's id, by its place in `Source.marked`."""
+# Formulas are already marked, by Obsidian's rules rather than the parser's.
+RENDERING = OPTIONS & ~pyromark.Options.ENABLE_MATH
+RENDERED_BOX = re.compile('<input disabled="" type="checkbox"')
+"""How the parser starts a checkbox in HTML."""
 
+_BRACKETS = re.compile(r"\[[ \txX]\]")
+_BOX_OFFSET = re.compile("\ue000([0-9]+)\ue002")
 _COMMENT = re.compile(r"%%.*?%%", re.S)
 # As in Obsidian, no space stands inside either sign and no digit after the second, so that prices stay prices.
 _INLINE_MATHS = re.compile(r"\\.|\$\$+|\$(?![\s$])((?:\\.|[^\\$`\n\0])++)(?<!\s)\$(?![0-9])")
@@ -35,9 +44,12 @@ class Source:
     markdown: str
     marked: list[Link | Formula | str]
     tags: list[str]
+    boxes: list[int | None] = field(default_factory=list)
+    """For each RENDERED_BOX, where the body has the character between its brackets. None for one written as HTML."""
 
 
-def prepare(body: str) -> Source:
+def prepare(body: str, *, boxes: bool = False) -> Source:
+    """Finding the `boxes` takes another parse, so it is done only if asked."""
     text = with_line_feeds(body).replace("\ue000", "\ufffd")
     found = scan(text)
     formulas = _formulas(text, found)
@@ -59,12 +71,30 @@ def prepare(body: str) -> Source:
         ]
     for note in _INLINE_FOOTNOTE.finditer(masked(prose, found.hidden)):
         edits += [(note.start(), note.start(1), _OPENS), (note.end(1), note.end(), _CLOSES)]
+    # Whatever may be a checkbox takes its offset along, wherever the other edits put it.
+    candidates = [each.start() for each in _BRACKETS.finditer(text)] if boxes else []
+    edits += [(start, start, f"\ue000{start + 1}\ue002") for start in candidates]
     pieces, position = [], 0
     for start, end, replacement in sorted(edits):
         if start >= position:
             pieces += [text[position:start], replacement]
             position = end
-    return Source(_with_footnotes_last("".join(pieces) + text[position:]), marked, found.tags)
+    markdown = _with_footnotes_last("".join(pieces) + text[position:])
+    return Source(_BOX_OFFSET.sub("", markdown), marked, found.tags, _boxes(markdown) if candidates else [])
+
+
+def _boxes(markdown: str) -> list[int | None]:
+    parts = _BOX_OFFSET.split(markdown)
+    ends = accumulate(len(part.encode()) for part in parts[::2])
+    offsets = dict(zip(ends, map(int, parts[1::2]), strict=False))
+    boxes: list[int | None] = []
+    for event, span in pyromark.events_with_range("".join(parts[::2]), options=RENDERING):
+        match event:
+            case {"TaskListMarker": _}:
+                boxes.append(offsets.get(span["end"] - len("[ ]")))
+            case {"Html": str(html)} | {"InlineHtml": str(html)}:
+                boxes += [None] * len(RENDERED_BOX.findall(html))
+    return boxes
 
 
 def _with_footnotes_last(markdown: str) -> str:
