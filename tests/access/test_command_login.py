@@ -134,10 +134,10 @@ def test_an_idle_login_can_be_revoked_while_its_tokens_work_and_the_page_and_aud
     made = made_with(server, login, label="codex on <b>box")
     later(days=100)
     person = db_yard.human()
-    page = signed_in(db_yard, server).get("/connect").text
-    assert page.count("also revokes the tokens that it made: codex on &lt;b&gt;box<") == 1
+    page = signed_in(db_yard, server).get("/account/sign-ins").text
+    assert page.count("also ends the tokens that it made: codex on &lt;b&gt;box<") == 1
     assert [each["id"] for each in person.items("list_apps")] == [made["loginId"]]
     person("revoke_token", id=made["loginId"])
     assert me(server, made).status_code == 401 and not person.items("list_apps")
     ended = [each["detail"] for each in person.items("list_audit") if each["action"] == "revoke_token"]
-    assert {each["token"]: each.get("login") for each in ended} == {made["id"]: made["loginId"], made["loginId"]: None}
+    assert {each["token"]: each.get("parent") for each in ended} == {made["id"]: made["loginId"], made["loginId"]: None}

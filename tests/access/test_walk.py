@@ -103,6 +103,12 @@ class World:
         self.lapsed = [yard.human(label=label).secret for label in ("expired", "revoked")]
         yard.sql("UPDATE tokens SET expires_at = created_at WHERE label = 'expired'")
         yard.sql("UPDATE tokens SET revoked_at = created_at WHERE label = 'revoked'")
+        # Ending all of a person's sign-ins is among what is tried, and these callers are needed afterwards.
+        cast = tuple(row[0] for row in yard.sql("SELECT id FROM tokens"))
+        yard.sql(
+            f"CREATE TRIGGER keep_callers BEFORE UPDATE OF revoked_at ON tokens WHEN old.id IN {cast} "
+            "BEGIN SELECT RAISE(IGNORE); END"
+        )
         self.server = yard.cleanup.enter_context(InlineServer(yard, patch))
         self.http = self.server.http()
         self.checkout = yard.checkout(VAULT)

@@ -19,6 +19,7 @@ from support.docket import decide, record
 from support.importing import brought
 from support.listener import listening
 from support.oauth import PASSWORD, App, csrf_in, signed_in
+from support.passkeys import Authenticator
 from support.programs import git
 from support.stores import MemoryStore, token_id
 from support.yard import Yard
@@ -49,6 +50,7 @@ def sign_in_every_way(yard):
     assert server.http().post("/oauth/device", data={"client_id": "keepyard"}).is_success
     yard.agent().put("News.md", "For the home page.\n")
     assert person.get("/").is_success
+    assert Authenticator(PUBLIC_URL).add(person).status_code == 303
     yard.cleanup.close()
     del yard.variables["KEEPYARD_PUBLIC_URL"]
     yard.configure()

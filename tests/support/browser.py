@@ -68,7 +68,7 @@ class Browser:
         dialog.dismiss()
 
     def _requested(self, request):
-        if not request.url.startswith(("http://127.0.0.1:", "blob:", "data:")):
+        if not request.url.startswith(("http://127.0.0.1:", "http://localhost:", "blob:", "data:")):
             self.problems.append(f"asked for {request.url}")
 
     def close(self):

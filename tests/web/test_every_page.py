@@ -109,6 +109,7 @@ def test_hostile_text_stays_text_on_pages_that_everyone_can_use(browser, yard):
         )
     ]
     others += ["/v/alice/personal", "/vaults", "/account", "/connect", "/admin/people", "/admin/teams", "/admin/audit"]
+    others += ["/account/sign-ins"]
     for number, address in enumerate([VAULT + each for each in with_text] + others):
         page.emulate_media(color_scheme="dark" if number % 2 else "light")
         page.set_viewport_size({"width": 1280, "height": 800})

@@ -205,6 +205,7 @@ def test_an_admin_invites_shares_and_makes_a_token(browser, yard):
     press(page, "Create token")
     http = browser.server.http(page.locator("#new-token pre").inner_text())
     assert http.get("/api/v1/vaults").status_code == 200
-    press(page, "Revoke")
-    expect(page.locator("#toast")).to_have_text("Revoked laptop.")
+    page.goto("/account/sign-ins")
+    press(page, "End laptop")
+    expect(page.locator("#toast")).to_have_text("Ended laptop.")
     assert http.get("/api/v1/vaults").status_code == 401

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from keepyard.access.caller import Caller, Channel
 from keepyard.db import oauth, sign_in, tokens
-from keepyard.db.engine import Database
+from keepyard.db.engine import Connection, Database
 from keepyard.errors import Unauthenticated
 
 PERSONAL_PREFIX, ACCESS_PREFIX = "ky", "kya"
@@ -77,9 +77,14 @@ def authenticate(
 def require_still_valid(database: Database, caller: Caller, now: datetime) -> None:
     """For a request that was authenticated a while ago. One that began before its token expired may finish."""
     with database.read() as connection:
-        if caller.token:
-            found = tokens.with_hash(connection, caller.token.secret_hash)
-            if not found or found[0].revoked_at or found[1].disabled_at:
-                raise Unauthenticated("This token's access ended while the request waited.", "Use another token.")
-        elif caller.session and not sign_in.session_user(connection, caller.session, now):
-            raise Unauthenticated("You were signed out while the request waited.", "Sign in again.")
+        require_not_ended(connection, caller, now)
+
+
+def require_not_ended(connection: Connection, caller: Caller, now: datetime) -> None:
+    """After `accounts.serialise`, this keeps a caller from making a credential while their own is being ended."""
+    if caller.token:
+        found = tokens.with_hash(connection, caller.token.secret_hash)
+        if not found or found[0].revoked_at or found[1].disabled_at:
+            raise Unauthenticated("This token's access ended while the request waited.", "Use another token.")
+    elif caller.session and not sign_in.session_user(connection, caller.session, now):
+        raise Unauthenticated("You were signed out while the request waited.", "Sign in again.")

@@ -53,6 +53,6 @@ def apps(user: str | None, as_json: bool) -> None:
 @token.command()
 @click.argument("identifier", metavar="ID")
 def revoke(identifier: str) -> None:
-    """Revoke the token or app that `token list` or `token apps` shows as ID."""
+    """Revoke the token or app that `token list` or `token apps` shows as ID, and the tokens that it made."""
     revoked = run(revoke_token, id=identifier)
     say(f"Revoked {revoked.id}, a token of {revoked.user}.")

@@ -7,6 +7,8 @@ from keepyard.console.command import Group, read_secret, run
 from keepyard.console.output import json_option, say, show_rows
 from keepyard.operations.admin import preferences
 from keepyard.operations.admin.identities import list_identities, unlink_identities
+from keepyard.operations.admin.passkeys import list_passkeys, remove_passkey
+from keepyard.operations.admin.sign_ins import end_sign_ins, list_sessions, revoke_session
 from keepyard.operations.admin.users import add_user, list_users, reset_password, update_user
 
 
@@ -62,7 +64,7 @@ def enable(name: str) -> None:
 @click.argument("name")
 @click.option("--password-stdin", is_flag=True, help="Read it from standard input. Default: ask for it.")
 def password(name: str, password_stdin: bool) -> None:
-    """Reset a user's password, and sign their browsers out."""
+    """Reset a user's password, remove their passkeys, and sign their browsers out."""
     if password_stdin:
         new = read_secret("password")
     else:
@@ -83,6 +85,45 @@ def identities(name: str, as_json: bool) -> None:
 def unlink(name: str) -> None:
     """Unlink a user from sign-in providers. They are signed out, and leave the teams that follow groups."""
     say(f"Unlinked {name}." if run(unlink_identities, user=name).items else f"{name} is linked to no provider.")
+
+
+@user.command()
+@click.argument("name")
+@json_option
+def passkeys(name: str, as_json: bool) -> None:
+    """List a user's passkeys."""
+    show_rows(run(list_passkeys, user=name).items, ["id", "name", "host", "createdAt", "lastUsedAt"], as_json)
+
+
+@user.command("remove-passkey")
+@click.argument("identifier", metavar="ID")
+def remove_passkey_(identifier: str) -> None:
+    """Remove the passkey that `user passkeys` shows as ID, and sign out the browsers that used it."""
+    say(f"Removed the passkey {run(remove_passkey, id=identifier).name}.")
+
+
+@user.command()
+@click.argument("name")
+@json_option
+def sessions(name: str, as_json: bool) -> None:
+    """List the browsers in which a user is signed in."""
+    columns = ["id", "browser", "address", "method", "createdAt", "lastSeenAt"]
+    show_rows(run(list_sessions, user=name).items, columns, as_json)
+
+
+@user.command("sign-out")
+@click.argument("name")
+@click.argument("identifier", metavar="[ID]", required=False)
+@click.option("--everything", is_flag=True, help="End all their sessions, and revoke all their tokens and apps.")
+def sign_out(name: str, identifier: str | None, everything: bool) -> None:
+    """End the session that `user sessions` shows as ID, or everything that acts for a user."""
+    if everything == (identifier is not None):
+        raise click.UsageError("Give either a session's ID or --everything.")
+    if everything:
+        ended = run(end_sign_ins, user=name)
+        say(f"Signed {name} out. Sessions ended: {ended.sessions}. Tokens and apps revoked: {ended.tokens}.")
+    else:
+        say(f"Signed {name} out of {run(revoke_session, user=name, id=identifier).browser or 'that browser'}.")
 
 
 add_settings_commands(user, "NAME", preferences.list_user_settings, preferences.set_user_settings)

@@ -103,7 +103,7 @@ def logout() -> None:
             credential.revoke(credential.load(found.url))
         except ClientError as error:
             problem = f"The login is gone from this computer, but was not revoked. {error.cause}"
-            raise ClientError(problem, f"Revoke it at {found.url}/connect.", Exit(error.exit_code)) from None
+            raise ClientError(problem, f"End it at {found.url}/account/sign-ins.", Exit(error.exit_code)) from None
         finally:
             keychain.forget(credential.NAME)
             profile.forget()

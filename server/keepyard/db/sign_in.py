@@ -1,19 +1,41 @@
 """Browser sessions, recent password attempts, and who a provider's subjects are."""
 
+from dataclasses import asdict, dataclass
 from datetime import datetime
+from typing import Annotated, NamedTuple
 
 from sqlalchemy import Column, Connection, ForeignKey, String, Table, Text, delete, insert, select, update
 
 from keepyard.db.accounts import Account, accounts
-from keepyard.db.schema import Moment, Serial, metadata
+from keepyard.db.schema import INDEXED, PRIMARY, AccountId, Digest, Id, Moment, Serial, metadata, table_of
 
-sessions = Table(
-    "sessions",
-    metadata,
-    Column("secret_hash", String(64), primary_key=True),
-    Column("user_id", ForeignKey("accounts.id"), nullable=False, index=True),
-    Column("expires_at", Moment, nullable=False),
-)
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """One that version 0.1.0 began has only the first three fields."""
+
+    secret_hash: Annotated[Digest, PRIMARY]
+    user_id: Annotated[AccountId, INDEXED]
+    expires_at: datetime
+    created_at: datetime | None
+    method: str | None
+    passkey_id: Id | None
+    seen_at: datetime | None
+    address: str | None
+    user_agent: str | None
+
+    @property
+    def id(self) -> str:
+        return f"ses_{self.secret_hash[:16]}"
+
+
+class Seen(NamedTuple):
+    seen_at: datetime
+    address: str
+    user_agent: str
+
+
+sessions = table_of(Session, "sessions")
 
 attempts = Table(
     "password_attempts",
@@ -34,23 +56,40 @@ identities = Table(
 )
 
 
-def add_session(connection: Connection, secret_hash: str, user_id: str, now: datetime, expires_at: datetime) -> None:
-    connection.execute(delete(sessions).where(sessions.c.expires_at <= now))
-    connection.execute(insert(sessions), {"secret_hash": secret_hash, "user_id": user_id, "expires_at": expires_at})
+def add_session(connection: Connection, session: Session) -> None:
+    connection.execute(delete(sessions).where(sessions.c.expires_at <= session.created_at))
+    connection.execute(insert(sessions), asdict(session))
+
+
+def find_session(connection: Connection, secret_hash: str, now: datetime) -> tuple[Session, Account] | None:
+    """None if it has ended or its user is disabled."""
+    query = select(sessions, accounts).join_from(sessions, accounts).where(accounts.c.disabled_at.is_(None))
+    row = connection.execute(query.where(sessions.c.secret_hash == secret_hash, sessions.c.expires_at > now)).first()
+    return (Session(*row[: len(sessions.c)]), Account(*row[len(sessions.c) :])) if row else None
 
 
 def session_user(connection: Connection, secret_hash: str, now: datetime) -> Account | None:
-    query = select(accounts).join(sessions).where(sessions.c.secret_hash == secret_hash, sessions.c.expires_at > now)
-    row = connection.execute(query.where(accounts.c.disabled_at.is_(None))).first()
-    return Account(*row) if row else None
+    found = find_session(connection, secret_hash, now)
+    return found[1] if found else None
+
+
+def sessions_of(connection: Connection, user_id: str, now: datetime) -> list[Session]:
+    query = select(sessions).where(sessions.c.user_id == user_id, sessions.c.expires_at > now)
+    rows = connection.execute(query.order_by(sessions.c.seen_at.desc().nulls_last(), sessions.c.secret_hash))
+    return [Session(*row) for row in rows]
+
+
+def mark_seen(connection: Connection, secret_hash: str, seen: Seen) -> None:
+    connection.execute(update(sessions).where(sessions.c.secret_hash == secret_hash).values(seen._asdict()))
 
 
 def end_session(connection: Connection, secret_hash: str) -> None:
     connection.execute(delete(sessions).where(sessions.c.secret_hash == secret_hash))
 
 
-def end_sessions(connection: Connection, user_id: str, *, but: str | None = None) -> None:
-    connection.execute(delete(sessions).where(sessions.c.user_id == user_id, sessions.c.secret_hash != (but or "")))
+def end_sessions(connection: Connection, user_id: str, *, but: str | None = None, **key: str) -> None:
+    """All of a user's, or those that `key` picks, such as by `passkey_id`."""
+    connection.execute(delete(sessions).filter_by(user_id=user_id, **key).where(sessions.c.secret_hash != (but or "")))
 
 
 def attempts_since(

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
-from sqlalchemy import Connection, String, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, String, bindparam, insert, select, update
 
-from keepyard.db.accounts import Account, accounts
+from keepyard.db.accounts import Account, accounts, serialise
 from keepyard.db.lookups import Lookup
 from keepyard.db.schema import INDEXED, PRIMARY, UNIQUE, AccountId, Digest, Id, sql, table_of
 
@@ -31,6 +31,8 @@ class Token:
     revoked_at: datetime | None = None
     login_id: Id | None = None
     """The `keepyard login` that made it, or made the token that did."""
+    parent_id: Id | None = None
+    """The token that made it."""
 
 
 tokens = table_of(Token, "tokens")
@@ -61,11 +63,27 @@ def find(
     return [(Token(*row[:_WIDTH]), Account(*row[_WIDTH:])) for row in connection.execute(query)]
 
 
-def revoke(connection: Connection, token_id: str, at: datetime) -> list[str]:
-    """A login takes along the tokens that it made, or whoever stole it would keep their access. Returns their ids."""
-    ended = (tokens.c.id == token_id) | (tokens.c.login_id == token_id)
-    revoking = update(tokens).where(ended, tokens.c.revoked_at.is_(None)).values(revoked_at=at)
-    return sorted(set(connection.scalars(revoking.returning(tokens.c.id))) - {token_id})
+def revoke(connection: Connection, token_id: str, at: datetime, *, by: str | None = None) -> list[str]:
+    """A token takes along all that descend from it, or whoever stole it would keep their access. Returns their ids.
+
+    `by` is the token that asks. It and its own descendants are spared, so that a token can retire the one that it
+    replaces. Nothing that a login made is spared the end of that login.
+    """
+    serialise(connection)
+    ended, generation = {token_id}, {token_id}
+    while generation:
+        generation = set(connection.scalars(select(tokens.c.id).where(tokens.c.parent_id.in_(generation)))) - {by}
+        ended |= generation
+    return sorted(_revoke(connection, at, tokens.c.id.in_(ended) | (tokens.c.login_id == token_id)) - {token_id})
+
+
+def revoke_all(connection: Connection, user_id: str, at: datetime, *, but: str | None = None) -> list[str]:
+    return sorted(_revoke(connection, at, (tokens.c.user_id == user_id) & (tokens.c.id != (but or ""))))
+
+
+def _revoke(connection: Connection, at: datetime, which: ColumnElement[bool]) -> set[str]:
+    revoking = update(tokens).where(which, tokens.c.revoked_at.is_(None)).values(revoked_at=at)
+    return set(connection.scalars(revoking.returning(tokens.c.id)))
 
 
 def extend(connection: Connection, token_id: str, until: datetime) -> None:

@@ -1,20 +1,24 @@
-"""Signing in with a password, accepting an invitation, and signing out."""
+"""Signing in with a password or a passkey, accepting an invitation, and signing out."""
 
+import secrets
 from collections.abc import Callable
 from typing import Any
 
 from litestar import Response, get, post, route
 from litestar.params import FromPath
 
+from keepyard.access.passkeys import CHALLENGE_LIFE
 from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError
-from keepyard.http.replies import error_headers
+from keepyard.http.replies import error_headers, json_response
 from keepyard.http.requests import AnyRequest, request_id, services_of
 from keepyard.http.threads import in_anonymous_turn
 from keepyard.logs import for_caller
 from keepyard.operations.admin import invitations
+from keepyard.operations.admin.passkeys import begin_sign_in, sign_in_with_passkey
 from keepyard.operations.admin.sessions import end_session, sign_in_with_password, start_session
 from keepyard.web import session
 from keepyard.web.html import html, url
+from keepyard.web.passkey_site import passkey_origin, passkey_site
 
 
 async def public_page(request: AnyRequest, view: Callable[[], Response[Any]]) -> Response[Any]:
@@ -34,9 +38,8 @@ def login_form(
     request: AnyRequest, next_page: str | None, problem: KeepyardError | None = None, name: str = ""
 ) -> Response[bytes]:
     settings, status = services_of(request.scope).settings, problem.code if problem else 200
-    page = html(
-        request, "login.html", status, settings=settings, next=session.local_path(next_page), problem=problem, name=name
-    )
+    values = {"next": session.local_path(next_page), "problem": problem, "name": name, "site": passkey_site(request)}
+    page = html(request, "login.html", status, None, settings=settings, **values)
     if problem and problem.code == 429:
         page.headers.update(error_headers(problem))
     return page
@@ -59,6 +62,32 @@ async def login(request: AnyRequest) -> Response[Any]:
         except KeepyardError as problem:
             return login_form(request, next_page, problem, name)
         return session.with_session(request, secret, next_page)
+
+    return await public_page(request, view)
+
+
+@post("/login/passkey/options", status_code=200)
+async def passkey_options(request: AnyRequest) -> Response[Any]:
+    def view() -> Response[Any]:
+        # Keeping a cookie that is there lets two tabs sign in at once.
+        browser = session.cookie(request, "passkey") or secrets.token_urlsafe(32)
+        options = begin_sign_in(session.visitor(request), passkey_origin(request), browser)
+        return session.with_cookie(request, json_response(options), "passkey", browser, CHALLENGE_LIFE.seconds)
+
+    return await public_page(request, view)
+
+
+@post("/login/passkey")
+async def passkey_login(request: AnyRequest) -> Response[Any]:
+    form, browser = dict(await session.small_form(request)), session.cookie(request, "passkey")
+
+    def view() -> Response[Any]:
+        try:
+            origin = passkey_origin(request)
+            secret = sign_in_with_passkey(session.visitor(request), origin, browser, form.get("answer", ""))
+        except KeepyardError as problem:
+            return login_form(request, form.get("next"), problem)
+        return session.with_session(request, secret, form.get("next"))
 
     return await public_page(request, view)
 

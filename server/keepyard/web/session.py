@@ -17,7 +17,8 @@ T = TypeVar("T")
 
 
 def visitor(request: AnyRequest) -> Visitor:
-    return Visitor(services_of(request.scope), request_id(request.scope), request.client.host if request.client else "")
+    address, user_agent = request.client.host if request.client else "", request.headers.get("user-agent", "")
+    return Visitor(services_of(request.scope), request_id(request.scope), address, user_agent)
 
 
 def signed_in(request: AnyRequest) -> Context | None:

@@ -27,12 +27,14 @@ from keepyard.web.pages import (
     inbox,
     memory,
     overview,
+    passkeys,
     people,
     promoting,
     purge,
     reading,
     review,
     searching,
+    sign_ins,
     tasks,
     vault_settings,
 )
@@ -53,6 +55,7 @@ def _runs_server(context: Context, _: Vault | None) -> bool:
 WEB_APP = Wiring(
     WEB_FOLDERS(Path(__file__).parent),
     handlers_of(login, oidc, oauth, consent, command_login, account, connect, people, audit, approvals),
+    handlers_of(passkeys, sign_ins),
     handlers_of(home, reading, editing, drafts, files, searching, browsing, activity, memory, inbox, tasks),
     handlers_of(review, promoting, guardrails, purge, vault_settings),
     handlers_of(overview),

@@ -53,7 +53,7 @@ _PUBLIC = {
         "/static/any/app.css",
         *(_RESOURCE, f"{_RESOURCE}/mcp", f"{_RESOURCE}/mcp/alice", "/.well-known/oauth-authorization-server"),
     ],
-    "POST": ["/login", "/logout", "/invite/kyi_unknown"]
+    "POST": ["/login", "/login/passkey", "/login/passkey/options", "/logout", "/invite/kyi_unknown"]
     + [f"/oauth/{name}" for name in ("authorize", "register", "token", "device", "revoke")],
 }
 REQUESTS = [Request(method, url, "nothing") for method, urls in _PUBLIC.items() for url in urls]

@@ -79,7 +79,7 @@ class Issuer:
                 made = tokens.revoke(connection, found.token.id, self.now)
                 self._audit(connection, found, "revoke_token", token=found.token.id, reason=reason)
                 for each in made:
-                    self._audit(connection, found, "revoke_token", token=each, login=found.token.id)
+                    self._audit(connection, found, "revoke_token", token=each, parent=found.token.id)
 
     def revoke_personal(self, secret: str) -> None:
         """Whoever holds a personal token may end it, however narrow it is."""
@@ -87,10 +87,11 @@ class Issuer:
             found = tokens.with_hash(connection, secret_hash(secret))
             if found and not found[0].revoked_at:
                 token, user = found
-                tokens.revoke(connection, token.id, self.now)
-                detail = {"token": token.id, "reason": "Its holder gave it up."}
+                made = tokens.revoke(connection, token.id, self.now)
                 caller = Caller(user, token, "rest", request_id=self.request_id)
-                audit.add(connection, caller.event(self.now, "revoke_token", detail=detail))
+                given_up = {"token": token.id, "reason": "Its holder gave it up."}
+                for detail in (given_up, *({"token": each, "parent": token.id} for each in made)):
+                    audit.add(connection, caller.event(self.now, "revoke_token", detail=detail))
 
     def record_refusal(self, found: Issued, reason: str) -> None:
         """A revoked app's retries are left out: they would never end."""

@@ -9,9 +9,13 @@ from keepyard.access.credentials import new_secret, secret_hash
 from keepyard.access.passwords import check_password
 from keepyard.db import accounts, audit, sign_in
 from keepyard.db.accounts import Account
+from keepyard.db.engine import Connection
+from keepyard.db.sign_in import Seen, Session
 from keepyard.errors import Forbidden, TooMany, Unauthenticated
 from keepyard.operations.common.audit_trail import AuditBuffer
 from keepyard.operations.common.services import Context, Services
+
+_SEEN_EVERY = timedelta(minutes=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +25,11 @@ class Visitor:
     services: Services
     request_id: str
     address: str
+    user_agent: str = ""
+
+    @property
+    def seen(self) -> Seen:
+        return Seen(self.services.clock(), one_line(self.address), one_line(self.user_agent, 400))
 
     def as_user(self, user: Account) -> Context:
         return Context(self.services, Caller(user, None, "web", request_id=self.request_id))
@@ -33,10 +42,10 @@ class Visitor:
         with self.services.database.write() as connection:
             audit.add(connection, event)
 
-    def record_repeating(self, action: str, user: Account | None, reason: str) -> None:
+    def record_repeating(self, action: str, user: Account | None, reason: str, **detail: str) -> None:
         """A refusal that costs its sender nothing to repeat."""
         caller = Caller(user, None, "web", request_id=self.request_id)
-        self.services.part(AuditBuffer).add_repeating(caller, action, address=self.address, reason=reason)
+        self.services.part(AuditBuffer).add_repeating(caller, action, address=self.address, reason=reason, **detail)
 
 
 def sign_in_with_password(visitor: Visitor, name: str, password: str) -> str:
@@ -64,22 +73,39 @@ def sign_in_with_password(visitor: Visitor, name: str, password: str) -> str:
 
 
 def start_session(visitor: Visitor, user: Account, method: str) -> str:
+    require_enabled(visitor, user, method)
+    with visitor.services.database.write() as connection:
+        return store_session(visitor, connection, user, method)
+
+
+def require_enabled(visitor: Visitor, user: Account, method: str) -> None:
     if user.disabled_at:
         visitor.record_refusal("sign_in", user, method=method, reason="disabled")
         raise Forbidden("This account is disabled.", "Ask a server admin.")
+
+
+def store_session(
+    visitor: Visitor, connection: Connection, user: Account, method: str, passkey_id: str | None = None
+) -> str:
     context, secret = visitor.as_user(user), new_secret("kys")
     expires_at = context.now() + timedelta(days=context.settings.session_days)
-    with context.database.write() as connection:
-        sign_in.add_session(connection, secret_hash(secret), user.id, context.now(), expires_at)
-        context.audit(connection, "sign_in", method=method, address=visitor.address)
+    session = Session(secret_hash(secret), user.id, expires_at, context.now(), method, passkey_id, *visitor.seen)
+    sign_in.add_session(connection, session)
+    detail = {"passkey": passkey_id} if passkey_id else {}
+    context.audit(connection, "sign_in", method=method, address=visitor.address, **detail)
     return secret
 
 
 def resume_session(visitor: Visitor, secret: str) -> Context | None:
-    hashed = secret_hash(secret)
-    with visitor.services.database.read() as connection:
-        user = sign_in.session_user(connection, hashed, visitor.services.clock())
-    return Context(visitor.services, replace(visitor.as_user(user).caller, session=hashed)) if user else None
+    services, hashed = visitor.services, secret_hash(secret)
+    with services.database.read() as connection:
+        found = sign_in.find_session(connection, hashed, services.clock())
+    if found is None:
+        return None
+    session, user = found
+    if session.seen_at is None or services.clock() - session.seen_at >= _SEEN_EVERY:
+        services.part(AuditBuffer).note_seen(hashed, visitor.seen)
+    return Context(services, replace(visitor.as_user(user).caller, session=hashed))
 
 
 def end_session(context: Context) -> None:

@@ -3,9 +3,9 @@
 from pydantic import Field
 
 from keepyard.access.caller import Caller, one_line
-from keepyard.access.credentials import new_secret, secret_hash
+from keepyard.access.credentials import new_secret, require_not_ended, secret_hash
 from keepyard.access.permissions import reach, reachable
-from keepyard.db import oauth, tokens
+from keepyard.db import accounts, oauth, tokens
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
@@ -47,6 +47,7 @@ class TokenSummary(Result):
     last_used_at: Timestamp | None
     revoked_at: Timestamp | None
     login_id: str | None = Field(description="The `keepyard login` that made it. Revoking that revokes this too.")
+    parent_id: str | None = Field(description="The token that made it. Revoking that revokes this too.")
 
 
 class CreatedToken(TokenSummary):
@@ -94,6 +95,8 @@ def store_token(context: Context, connection: Connection, user: Account, wanted:
         raise Invalid("A writable folder is empty.", "Name a folder, or give none to allow the whole vault.")
     if not all(name.strip() for name in vault_names):
         raise Invalid("A vault's name is empty.", "Name a vault, or give none to allow all of the user's.")
+    accounts.serialise(connection)
+    require_not_ended(connection, context.caller, context.now())
     parent, toolsets, expires_at = context.caller.token, checked_toolsets(wanted.toolsets), wanted.expires_at
     login_id = parent.login_id if parent else None
     if parent and parent.id in oauth.apps_by_token(connection, parent.user_id):
@@ -122,6 +125,7 @@ def store_token(context: Context, connection: Connection, user: Account, wanted:
         created_at=context.now(),
         expires_at=expires_at,
         login_id=login_id,
+        parent_id=parent.id if parent else None,
     )
     tokens.add(connection, token)
     return token
@@ -147,18 +151,23 @@ def list_apps(context: Context, arguments: ListTokens) -> Page[AppSummary]:
     return page_of(found, arguments.cursor, arguments.limit)
 
 
-@operation(Effect.MANAGE, "Revoke a token or an authorised app, from its next request on.", idempotent=True)
+@operation(
+    Effect.MANAGE,
+    "Revoke a token or an authorised app, and the tokens that it made, from their next request on. "
+    "To replace a token, revoke it with the new one, which is spared.",
+    idempotent=True,
+)
 def revoke_token(context: Context, arguments: RevokeToken) -> TokenSummary:
     with context.database.write() as connection:
         found = tokens.find(connection, user_id=context.caller.user_id, token_id=one_line(arguments.id))
         if not found:
             # What was given may be a secret, so it is not repeated.
             raise NotFound("There is no token with that id.", "Give an id from the token list, such as tok_….")
-        token, user = found[0]
-        made = tokens.revoke(connection, token.id, context.now())
+        (token, user), asking = found[0], context.caller.token
+        made = tokens.revoke(connection, token.id, context.now(), by=asking.id if asking else None)
         context.audit(connection, "revoke_token", user=user.name, token=token.id)
         for each in made:
-            context.audit(connection, "revoke_token", user=user.name, token=each, login=token.id)
+            context.audit(connection, "revoke_token", user=user.name, token=each, parent=token.id)
         return _summary(connection, *tokens.find(connection, token_id=token.id)[0])
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from keepyard.access.credentials import secret_hash
 from keepyard.access.names import NO_MAIL, PERSONAL, checked_email, checked_name
 from keepyard.access.passwords import check_password, password_hash
-from keepyard.db import accounts, sign_in
+from keepyard.db import accounts, passkeys, sign_in
 from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
@@ -42,6 +42,7 @@ class UpdateUser(Arguments):
 class ChangePassword(Arguments):
     current_password: str
     new_password: str
+    keep_passkeys: bool = Field(False, description="Whoever knew the old password could have added one.")
 
 
 class ResetPassword(Arguments):
@@ -147,7 +148,10 @@ def update_user(context: Context, arguments: UpdateUser) -> User:
     return _described(context, user.name)
 
 
-@operation(Effect.MANAGE, "Change your password. Your other browsers are signed out; your tokens keep working.")
+@operation(
+    Effect.MANAGE,
+    "Change your password. Your other browsers are signed out and your passkeys removed; your tokens keep working.",
+)
 def change_password(context: Context, arguments: ChangePassword) -> User:
     user, hashed = context.user, password_hash(arguments.new_password)
     if not user.password_hash:
@@ -157,10 +161,10 @@ def change_password(context: Context, arguments: ChangePassword) -> User:
     ):
         remedy = "Try again, or ask the server's operator to reset it."
         raise Forbidden("That is not your current password.", remedy).about("current_password")
-    return _set_password(context, user, hashed, "change_password")
+    return _set_password(context, user, hashed, "change_password", keep_passkeys=arguments.keep_passkeys)
 
 
-@operation(Effect.MANAGE, "Replace a user's password, and sign their browsers out.")
+@operation(Effect.MANAGE, "Replace a user's password, remove their passkeys, and sign their browsers out.")
 def reset_password(context: Context, arguments: ResetPassword) -> User:
     if not context.caller.is_shell:
         raise Forbidden("Only the server's shell can reset a password.", "Ask the server's operator.")
@@ -169,12 +173,16 @@ def reset_password(context: Context, arguments: ResetPassword) -> User:
     return _set_password(context, user, password_hash(arguments.password), "reset_password")
 
 
-def _set_password(context: Context, user: Account, hashed: str, action: str) -> User:
+def _set_password(context: Context, user: Account, hashed: str, action: str, *, keep_passkeys: bool = False) -> User:
     with context.database.write() as connection:
+        accounts.serialise(connection)
         accounts.change(connection, user.id, password_hash=hashed)
         sign_in.end_sessions(connection, user.id, but=context.caller.session)
         sign_in.clear_attempts(connection, secret_hash(user.name))
         context.audit(connection, action, user=user.name)
+        # Whoever knew the old password, be it an intruder or the admin who chose it, could have added a passkey.
+        for removed in () if keep_passkeys else passkeys.remove(connection, user_id=user.id):
+            context.audit(connection, "remove_passkey", user=user.name, passkey=removed)
     return _described(context, user.name)
 
 

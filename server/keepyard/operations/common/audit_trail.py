@@ -10,7 +10,7 @@ from typing import Any
 
 from keepyard.access.caller import Caller, one_line
 from keepyard.access.permissions import aimed_at
-from keepyard.db import audit, memory_records, tokens
+from keepyard.db import audit, memory_records, sign_in, tokens
 from keepyard.db.audit import Event
 from keepyard.errors import Forbidden, NotFound
 from keepyard.formats.credentials import credentials_in
@@ -35,6 +35,7 @@ class AuditBuffer:
         self._services = services
         self._events: deque[Event] = deque(maxlen=_MOST_WAITING)
         self._used: dict[str, datetime] = {}
+        self._seen: dict[str, sign_in.Seen] = {}
         self._recalled: dict[tuple[str, str], datetime] = {}
         self._minute, self._repeated = 0, set[tuple[Any, ...]]()
         self._period, self._browsed = 0, set[tuple[str | None, ...]]()
@@ -82,6 +83,11 @@ class AuditBuffer:
                 self._used[caller.token.id] = self._services.clock()
                 self._schedule()
 
+    def note_seen(self, session: str, seen: sign_in.Seen) -> None:
+        with self._guard:
+            self._seen[session] = seen
+            self._schedule()
+
     def note_recalls(self, memories: Iterable[tuple[str, str]]) -> None:
         """Each is a vault's id and a path."""
         if recalled := dict.fromkeys(memories, self._services.clock()):
@@ -95,8 +101,9 @@ class AuditBuffer:
             with self._guard:
                 events, used, self._used = list(self._events), self._used, {}
                 recalled, self._recalled = self._recalled, {}
+                seen, self._seen = self._seen, {}
                 self._events.clear()
-            if not (events or used or recalled):
+            if not (events or used or recalled or seen):
                 return
             try:
                 with self._services.database.write() as connection:
@@ -105,11 +112,14 @@ class AuditBuffer:
                     for token_id, at in sorted(used.items()):
                         tokens.mark_used(connection, token_id, at)
                     memory_records.add_recalls(connection, recalled)
+                    for session, sighting in sorted(seen.items()):
+                        sign_in.mark_seen(connection, session, sighting)
             except Exception as error:
                 log_failure("audit rows are waiting for the database", error)
                 with self._guard:
                     self._events.extendleft(reversed(events))
                     self._used, self._recalled = used | self._used, recalled | self._recalled
+                    self._seen = seen | self._seen
                     self._schedule()
 
     def close(self) -> None:

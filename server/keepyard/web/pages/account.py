@@ -7,6 +7,7 @@ from litestar import Response
 from keepyard.http.replies import json_response
 from keepyard.operations.admin.demo import create_demo_vault
 from keepyard.operations.admin.identities import list_identities, unlink_identities
+from keepyard.operations.admin.passkeys import list_passkeys, may_use_passkeys, signed_in_lately
 from keepyard.operations.admin.preferences import list_user_settings, set_user_settings
 from keepyard.operations.admin.users import change_password, whoami
 from keepyard.operations.admin.vaults import VAULT_TEMPLATES, create_vault
@@ -14,6 +15,7 @@ from keepyard.operations.common.time_zones import TIME_ZONE
 from keepyard.web.html import url
 from keepyard.web.option_forms import as_fields, changed_values
 from keepyard.web.page import Visit, page
+from keepyard.web.passkey_site import passkey_site
 
 
 @page("/account")
@@ -23,6 +25,10 @@ def account(visit: Visit) -> Response[Any]:
         "account.html",
         me=visit.call(whoami),
         fields=as_fields(visit.call(list_user_settings).items),
+        passkeys=visit.call(list_passkeys).items,
+        may_use_passkeys=may_use_passkeys(settings, visit.context.user),
+        signed_in_lately=signed_in_lately(visit.context),
+        site=passkey_site(visit.request),
         identities=identities,
         linked_here=any((settings.oidc_issuer or "").startswith(each.issuer.rstrip("/")) for each in identities),
         settings=settings,
@@ -39,8 +45,12 @@ def unlink(visit: Visit) -> Response[Any]:
 
 @page("/account/password", "POST")
 def password(visit: Visit) -> Response[Any]:
-    visit.call(change_password, current_password=visit.field("current"), new_password=visit.field("new"))
-    return visit.go("/account", "Your password is changed, and your other browsers are signed out.")
+    keep = bool(visit.field("keep_passkeys"))
+    removed = " Your passkeys are removed." if visit.call(list_passkeys).items and not keep else ""
+    visit.call(
+        change_password, current_password=visit.field("current"), new_password=visit.field("new"), keep_passkeys=keep
+    )
+    return visit.go("/account", f"Your password is changed, and your other browsers are signed out.{removed}")
 
 
 @page("/account/settings", "POST")

@@ -1,4 +1,4 @@
-"""How to connect a client, and the tokens and apps that are connected."""
+"""How to connect a client, and making a token for one."""
 
 import json
 from datetime import timedelta
@@ -8,7 +8,7 @@ from litestar import Response
 
 from keepyard.errors import Invalid
 from keepyard.http.requests import origin_of
-from keepyard.operations.admin.tokens import CreatedToken, create_token, list_apps, list_tokens, revoke_token
+from keepyard.operations.admin.tokens import CreatedToken, create_token
 from keepyard.operations.common.operation import ALL_TOOLSETS, OPERATIONS
 from keepyard.operations.common.services import Context
 from keepyard.web.page import Visit, page
@@ -37,7 +37,7 @@ def _snippets(address: str, secret: str | None) -> list[tuple[str, str, str]]:
 
 
 def _connect(visit: Visit, created: CreatedToken | None = None) -> Response[Any]:
-    origin, now = origin_of(visit.request.scope), visit.context.now()
+    origin = origin_of(visit.request.scope)
     address = f"{origin}/mcp/{visit.context.user.name}"
     return visit.show(
         "connect.html",
@@ -45,9 +45,6 @@ def _connect(visit: Visit, created: CreatedToken | None = None) -> Response[Any]
         address=address,
         snippets=_snippets(address, created.token if created else None),
         created=created,
-        tokens=[each for each in visit.call(list_tokens).items if not each.revoked_at],
-        apps=[each for each in visit.call(list_apps).items if not each.revoked_at],
-        now=now,
         toolsets=wired(visit.context, ALL_TOOLSETS),
         lifetimes=_LIFETIMES,
     )
@@ -76,8 +73,3 @@ def create(visit: Visit) -> Response[Any]:
         expires_at=visit.context.now() + timedelta(days=int(days)) if days else None,
     )
     return _connect(visit, created)
-
-
-@page("/connect/revoke", "POST")
-def revoke(visit: Visit) -> Response[Any]:
-    return visit.go("/connect", f"Revoked {visit.call(revoke_token, id=visit.field('id')).label}.")
