@@ -6,9 +6,17 @@ cd tests && python -m bench VAULT_FOLDER --peer 'node AGENTKEEP/dist/bin/agentke
 import argparse
 from pathlib import Path
 
-from bench import crowd, disk, growth, idle, peer, push
+from bench import crowd, disk, growth, idle, note_page, peer, push
 
-PARTS = {"peer": peer, "growth": growth, "crowd": crowd, "idle": idle, "disk": disk, "push": push}
+PARTS = {
+    "peer": peer,
+    "growth": growth,
+    "crowd": crowd,
+    "idle": idle,
+    "disk": disk,
+    "push": push,
+    "note_page": note_page,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -32,6 +32,8 @@ class Nav:
     """A number to show beside it."""
     words: str = ""
     """Other words by which the switcher finds it."""
+    press: str = ""
+    """For a command that leads to no page: a selector of the control in `base.html` that it presses."""
 
     def href(self, vault: Vault | None) -> str:
         return (url("v", vault.record.full_name) if vault and self.scope == "vault" else "") + self.path

@@ -10,7 +10,7 @@ from keepyard.operations.common.services import Context
 from keepyard.vault.handle import Vault
 from keepyard.web import command_login, consent, login, needs, oauth, oidc
 from keepyard.web.assets import WEB_FOLDERS
-from keepyard.web.navigation import NAV, Nav
+from keepyard.web.navigation import NAV, Nav, may_write
 from keepyard.web.pages import (
     account,
     activity,
@@ -35,7 +35,9 @@ from keepyard.web.pages import (
     review,
     searching,
     sign_ins,
+    switcher,
     tasks,
+    tree,
     vault_settings,
 )
 from keepyard.web.rendering.canvas import show_canvas
@@ -58,12 +60,21 @@ WEB_APP = Wiring(
     handlers_of(passkeys, sign_ins),
     handlers_of(home, reading, editing, drafts, files, searching, browsing, activity, memory, inbox, tasks),
     handlers_of(review, promoting, guardrails, purge, vault_settings),
-    handlers_of(overview),
+    handlers_of(overview, switcher, tree),
     needs.NEEDS(needs.offers, needs.tasks),
     handlers_of(handling),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(
+        Nav("New note", "/edit", "plus", place="switcher", shown=may_write, words="create write add"),
+        Nav("Capture a thought", "", "inbox", place="switcher", shown=may_write, press="[data-open=capture]"),
+        Nav("New task", "/tasks#new-task", "tasks", place="switcher", shown=may_write, words="create add todo"),
+        Nav("New vault", "/vaults#new-vault", "plus", "user", "switcher", words="create add all vaults"),
+        Nav("Switch theme", "", "theme", "user", "switcher", words="light dark mode", press="[data-theme-switch]"),
+        Nav("All files", "/folders", "folder", place="switcher", words="folders browse"),
+        Nav("Review memories", "/memory/review", "memory", place="switcher", words="stale duplicates"),
+        Nav("Deleted notes", "/activity/deleted", "trash", place="switcher", words="restore trash"),
+        Nav("Sign out", "", "exit", "user", "switcher", words="log out logout", press="[action='/logout'] button"),
         Nav("Home", "/", "home", "user", "sidebar", count=needs.count_needs),
         Nav("Inbox", "/inbox", "inbox", place="sidebar", count=inbox.count_captures, words="captures"),
         Nav("Tasks", "/tasks", "tasks", place="sidebar", words="board todo"),

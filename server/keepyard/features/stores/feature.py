@@ -29,6 +29,7 @@ STORES = Wiring(
     handlers_of(pages),
     WEB_FOLDERS(Path(__file__).parent),
     NAV(Nav("Memory store", "/store", "brief", shown=pages.is_store)),
+    NAV(Nav("New memory store", "/new-store", "plus", "user", "switcher", words="create add")),
     COMMANDS(memories.memory_store, memories.memory, applying.plan, applying.apply, applying.destroy, applying.import_),
     TOKEN_COMMANDS(mount, unmount, show_mounts),
     VAULT_KINDS(STORE),

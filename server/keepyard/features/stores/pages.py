@@ -9,12 +9,25 @@ from keepyard.features.stores import kind
 from keepyard.features.stores.deletion import delete_memory_store
 from keepyard.features.stores.reading import get_memory_version, list_memory_versions
 from keepyard.features.stores.redaction import redact_memory_version
-from keepyard.features.stores.stores import archive_memory_store, get_memory_store
+from keepyard.features.stores.stores import archive_memory_store, create_memory_store, get_memory_store
 from keepyard.operations.common.services import Context
 from keepyard.vault.handle import Vault
+from keepyard.web.html import url
 from keepyard.web.page import VAULT, Visit, page
 
 STORE = f"{VAULT}/store"
+
+
+@page("/new-store")
+def new_store(visit: Visit) -> Response[Any]:
+    return visit.show("new_store.html")
+
+
+@page("/new-store", "POST")
+def create(visit: Visit) -> Response[Any]:
+    store = visit.call(create_memory_store, name=visit.field("name"), description=visit.field("description") or None)
+    name = next(access.record.full_name for access in visit.context.reachable() if access.record.id == store.id)
+    return visit.go(url("v", name, "store"), "Created.")
 
 
 @page(STORE)

@@ -52,7 +52,7 @@ def list_folder(context: Context, vault: Vault, arguments: ListFolder) -> Page[F
     return Page(items=entries, total=page.total, cursor=page.cursor)
 
 
-@operation(Effect.READ, "Find files by part of their path, title or alias.")
+@operation(Effect.READ, "Find files by part of their path, title or alias, forgiving a typo.")
 def find_by_name(context: Context, vault: Vault, arguments: FindByName) -> Page[Named]:
     found = vault.index.ask(browse.named_like, arguments.name, arguments.limit)
     return page_of(

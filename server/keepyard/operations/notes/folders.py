@@ -23,9 +23,9 @@ def find_folder(vault: Vault, given: str) -> str | None:
     return found
 
 
-def folder_hash(vault: Vault, folder: str) -> str | None:
+def folder_hash(vault: Vault, folder: str, commit: str | None = None) -> str | None:
     """It changes when any file in the folder is added, edited or removed."""
-    entry = vault.storage.repository.entry(vault.head(), folder) if folder else None
+    entry = vault.storage.repository.entry(commit or vault.head(), folder) if folder else None
     return content_hash(f"folder:{entry.id}".encode()) if entry and entry.is_folder else None
 
 

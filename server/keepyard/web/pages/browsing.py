@@ -13,13 +13,6 @@ from keepyard.paths import vault_folder
 from keepyard.web.page import VAULT, Visit, page
 
 
-@page(f"{VAULT}/tree")
-def tree(visit: Visit) -> Response[Any]:
-    """The sidebar asks for one folder at a time, so a vault's size costs nothing until it is opened."""
-    listed = visit.call(list_folder, folder=visit.query("folder"), cursor=visit.query("cursor"), limit=200)
-    return json_response(listed.wire())
-
-
 @page(f"{VAULT}/names")
 def names(visit: Visit) -> Response[Any]:
     return json_response(visit.call(find_by_name, name=visit.query("name")[:300]).wire())

@@ -76,10 +76,11 @@ def delete(visit: Visit) -> Response[Any]:
     name = visit.label_of(path)
     gone = visit.call(operation, path=path, base_hash=visit.field("hash"))
     back = visit.here(start) if start == "memory" else visit.here("folders", folder=folder_of(path))
-    return visit.go(back, f"Deleted {quoted(name) if name else path}. It can be restored from Activity.{_broken(gone)}")
+    named = quoted(name) if name else path
+    return visit.go(back, f"Deleted {named}. It can be restored from Activity.{broken_links(gone)}")
 
 
-def _broken(gone: Deleted) -> str:
+def broken_links(gone: Deleted) -> str:
     notes = list(dict.fromkeys(link.path for link in gone.broken_links or ()))
     named = ", ".join(notes[:_NAMED]) + " and others" * (len(notes) > _NAMED)
     return f" That broke {gone.broken_count} link(s), in {named}." if notes else ""

@@ -2,7 +2,10 @@
 import { report, request, showTimes, toast } from "./common.js";
 
 const clicks = {
-  "data-open": (button) => document.getElementById(button.dataset.open).showModal(),
+  "data-open": (button) => {
+    document.getElementById(button.dataset.open).showModal();
+    if (button.dataset.open === "quick-open") import("./switcher.js").catch(report);
+  },
   "data-close": (button) => button.closest("dialog").close(),
   "data-back": () => history.back(),
   "data-menu": (button) => button.setAttribute("aria-expanded", document.body.classList.toggle("menu-open")),
@@ -26,16 +29,22 @@ const clicks = {
   },
 };
 
-function closeMenus(except) {
-  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(except);
-  if (!except?.closest("#sidebar, [data-menu]")) {
+/** `within` is what was clicked and all that held it at the time, since its handler may have removed it. */
+function closeMenus(within) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!within.length && menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+    menu.open = within.includes(menu);
+  }
+  const button = document.querySelector("[data-menu]");
+  if (!within.includes(button) && !within.includes(document.getElementById("sidebar"))) {
     document.body.classList.remove("menu-open");
-    document.querySelector("[data-menu]").setAttribute("aria-expanded", "false");
+    button.setAttribute("aria-expanded", "false");
   }
 }
 
-document.addEventListener("click", ({ target }) => {
-  closeMenus(target);
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  closeMenus(event.composedPath());
   for (const [attribute, act] of Object.entries(clicks)) {
     const button = target.closest(`[${attribute}]`);
     if (button) act(button);
@@ -55,7 +64,9 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("keydown", (event) => {
   const modified = event.ctrlKey || event.metaKey;
   if (event.defaultPrevented) return;
-  if (event.key === "Escape") return closeMenus(null);
+  // For picker.js, which may not have its answer yet, or even have loaded.
+  if (event.target.matches(".picker input")) event.target.dataset.entered = event.key === "Enter" && !event.isComposing ? "yes" : "";
+  if (event.key === "Escape") return closeMenus([]);
   const typing = event.target.closest("input, textarea, select, dialog, [contenteditable]");
   const selector = modified
     ? event.key === "k" && "[data-open=quick-open]"
@@ -80,6 +91,8 @@ async function tellTimeZone() {
 }
 
 showTimes();
-toast();
+// A script that leaves a page may leave a message for the next.
+toast(sessionStorage.getItem("toast"));
+sessionStorage.removeItem("toast");
 // If it fails, the next page tries again.
 tellTimeZone().catch(() => {});

@@ -34,6 +34,14 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+export function icon(name) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  made.setAttribute("class", "icon");
+  made.setAttribute("aria-hidden", "true");
+  made.appendChild(document.createElementNS(made.namespaceURI, "use")).setAttribute("href", `${document.body.dataset.icons}#${name}`);
+  return made;
+}
+
 let fading;
 export function toast(message) {
   const box = document.getElementById("toast");
