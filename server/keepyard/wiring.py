@@ -22,7 +22,7 @@ from keepyard.operations.common.time_zones import TIME_ZONE
 from keepyard.operations.files import temporary_files
 from keepyard.operations.guardrails import holding, lifecycle, loops, policy, results, webhook_delivery
 from keepyard.operations.hosting import bundle_check, checks, metrics, quotas
-from keepyard.operations.leaving import deleted_vaults
+from keepyard.operations.leaving import deleted_accounts, deleted_vaults, export_parts
 from keepyard.operations.memory import exclusions, hints, scope
 from keepyard.operations.memory import records as memory_records
 from keepyard.operations.memory.checks import refuse_cycles, refuse_forgotten
@@ -61,6 +61,7 @@ def wire(*features: Wiring) -> Wiring:
         OPTIONS(policy.APPROVALS, policy.PARANOID, policy.TIMEOUT, credentials.REFUSE_CREDENTIALS, quotas.QUOTA),
         OPTIONS(TIME_ZONE),
         OPTIONS(scope.FOLLOWED, scope.MUTED, exclusions.EXCLUDED_FOLDERS, exclusions.EXCLUDE_TEMPLATES),
+        export_parts.CORE_PARTS,
         # Long results are shortened outside the features' interceptors, so that a vault's hooks see them whole.
         INTERCEPTORS(loops.guard_loops, races.watch_for_purge, results.externalize),
         CHECKS(quotas.require_room, refuse_cycles, refuse_forgotten),
@@ -94,6 +95,7 @@ def wire(*features: Wiring) -> Wiring:
             Job("finish-purges", purges.finish_purges, 30),
             Job("follow-purges", purges.follow_purges, 5, everywhere=True),
             Job("erase-deleted-vaults", deleted_vaults.erase_expired, 300),
+            Job("forget-deleted-users", deleted_accounts.forget_expired, 300),
             Job("finish-deletions", deleted.finish_deletions, 30),
             Job("follow-deletions", purges.follow_deletions, 5, everywhere=True),
         ),

@@ -27,3 +27,8 @@ def traces(yard, vault="alice/personal"):
     objects = git(yard.checkout(vault), "cat-file", "--batch-all-objects", "--batch").encode("latin-1")
     git(yard.checkout(vault), "fsck", "--strict", "--full")
     return found + ["git objects"] * any(form in objects for form in forms)
+
+
+def holding(folder):
+    """The files below it that hold the secret."""
+    return subprocess.run(["grep", "-rla", SECRET, folder], capture_output=True).stdout.splitlines()

@@ -27,7 +27,7 @@ def binary_content(media_type: str) -> dict[str, Any]:
     return {"content": {"application/json": None, media_type: _BINARY}}
 
 
-async def _export(row: Route, request: AnyRequest) -> Response[Any]:
+async def serve_archive(row: Route, request: AnyRequest) -> Response[Any]:
     return archive_response(request, await run(row, request, lambda _: row.given(request)))
 
 
@@ -46,6 +46,7 @@ def _admit(context: Context, given: dict[str, Any]) -> None:
         context.access(given["vault"]).require_write([vault_path(given["path"])])
 
 
+ZIP = {"responses": {"200": binary_content("application/zip")}}
 _DOWNLOAD = {
     "parameters": [
         *conditional.READ["parameters"],
@@ -70,11 +71,5 @@ ROUTES = [
     Route("GET", FILE, read_file, serve=serve_file, openapi=_DOWNLOAD, head=True),
     Route("PUT", FILE, write_file, serve=_upload, openapi=_UPLOAD),
     Route("DELETE", FILE, delete_file, serve=serve_write, openapi=conditional.GUARDED),
-    Route(
-        "GET",
-        f"{VAULT}/export",
-        export_vault,
-        serve=_export,
-        openapi={"responses": {"200": binary_content("application/zip")}},
-    ),
+    Route("GET", f"{VAULT}/export", export_vault, serve=serve_archive, openapi=ZIP),
 ]

@@ -2,12 +2,13 @@
 
 import click
 
+from keepyard.cli.leaving import delete_team
 from keepyard.console.command import Group, run
 from keepyard.console.output import json_option, printable, say, show_rows
 from keepyard.operations.admin.teams import add_team, join_team, leave_team, list_teams
 
 
-@click.group(cls=Group)
+@click.group(cls=Group, commands=[delete_team])
 def team() -> None:
     """Manage teams."""
 

@@ -2,6 +2,7 @@
 
 import click
 
+from keepyard.cli.leaving import delete_user, export_user, restore_user
 from keepyard.cli.preferences import add_settings_commands
 from keepyard.console.command import Group, read_secret, run
 from keepyard.console.output import json_option, say, show_rows
@@ -12,7 +13,7 @@ from keepyard.operations.admin.sign_ins import end_sign_ins, list_sessions, revo
 from keepyard.operations.admin.users import add_user, list_users, reset_password, update_user
 
 
-@click.group(cls=Group)
+@click.group(cls=Group, commands=[export_user, delete_user, restore_user])
 def user() -> None:
     """Manage users."""
 

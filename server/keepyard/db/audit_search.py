@@ -57,6 +57,13 @@ def rows(
     return [Row(number, Event(**dict(zip(_FIELDS, rest, strict=True))), paths[number]) for number, *rest in found]
 
 
+def written_by(connection: Connection, vault_id: str, user_id: str) -> list[tuple[str, int, datetime]]:
+    """Each path that a user or their agents changed, with how often and when last."""
+    path, theirs = audit_files.c.path, (audit_files.c.vault_id == vault_id, audit.c.user_id == user_id)
+    query = select(path, func.count(), func.max(audit.c.at)).join_from(audit_files, audit).where(*theirs)
+    return [(name, changes, at) for name, changes, at in connection.execute(query.group_by(path).order_by(path))]
+
+
 def _conditions(sight: Visibility, wanted: Filter) -> list[ColumnElement[bool]]:
     of_accounts = audit.c.vault_id.is_(None) & audit.c.action.in_(sight.actions)
     if sight.user_id:

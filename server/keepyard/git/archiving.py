@@ -34,6 +34,12 @@ def write_pack(root: Path, tips: Tips, into: IO[bytes]) -> None:
     run_git(root, "pack-objects", "--revs", "--stdout", "--delta-base-offset", "--quiet", stdin=listing, stdout=into)
 
 
+def write_bundle(root: Path, into: IO[bytes]) -> None:
+    """Every branch and tag, in a file that `git clone` takes."""
+    packing = ("-c", "pack.threads=1", "-c", "pack.windowMemory=32m")
+    run_git(root, *packing, "bundle", "create", "--quiet", "-", "HEAD", "--branches", "--tags", stdout=into)
+
+
 def added_settings(root: Path) -> list[tuple[str, str]]:
     """Remotes and the like. Those under `core` and `extensions` describe this disk, and are left behind."""
     pairs = [entry.partition("\n")[::2] for entry in git_list(root, "config", "--local", "--list")]

@@ -23,7 +23,8 @@ from keepyard.operations.guardrails import configuring, deciding, promoting, pro
 from keepyard.operations.history import deleted, undo
 from keepyard.operations.history import listing as history_listing
 from keepyard.operations.hosting import quotas
-from keepyard.operations.leaving import deleted_vaults
+from keepyard.operations.leaving import deleted_accounts, deleted_vaults, summary
+from keepyard.operations.leaving import export as account_export
 from keepyard.operations.memory import beliefs, recall, remember, review, session, tending
 from keepyard.operations.notes import (
     batch,
@@ -60,5 +61,5 @@ CORE_OPERATIONS = Wiring(
     operations_of(passkeys, sign_ins),
     operations_of(audit, demo, grants, identities, invitations, ownership, preferences, teams, tokens, users, vaults),
     operations_of(quotas),
-    operations_of(deleted_vaults),
+    operations_of(account_export, deleted_accounts, deleted_vaults, summary),
 )

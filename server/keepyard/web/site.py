@@ -10,6 +10,7 @@ from keepyard.operations.common.services import Context
 from keepyard.vault.handle import Vault
 from keepyard.web import command_login, consent, login, needs, oauth, oidc
 from keepyard.web.assets import WEB_FOLDERS
+from keepyard.web.html import SLOTS
 from keepyard.web.navigation import NAV, Nav, may_write
 from keepyard.web.pages import (
     account,
@@ -25,6 +26,7 @@ from keepyard.web.pages import (
     handling,
     home,
     inbox,
+    leaving,
     memory,
     overview,
     passkeys,
@@ -63,6 +65,8 @@ WEB_APP = Wiring(
     handlers_of(overview, switcher, tree),
     needs.NEEDS(needs.offers, needs.tasks),
     handlers_of(handling),
+    handlers_of(leaving),
+    SLOTS(("account tabs", "account_data_tab.html")),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(

@@ -1,18 +1,12 @@
 """A deleted vault or memory store leaves no text on any machine."""
 
-import subprocess
-
 import pytest
 
 from keepyard.operations.admin.vault_removal import remove_vault
 from support.docket import decide, record, texts
 from support.programs import eventually
-from support.purging import SECRET
+from support.purging import SECRET, holding
 from support.stores import MemoryStore
-
-
-def holding(folder):
-    return subprocess.run(["grep", "-rla", SECRET, folder], capture_output=True).stdout.splitlines()
 
 
 @pytest.mark.parametrize("replica_is_up", [True, False])

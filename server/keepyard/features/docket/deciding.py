@@ -53,7 +53,7 @@ class Decision(Result):
     token_label: str | None = optional()
 
 
-def _decision(found: Found) -> Decision:
+def as_decision(found: Found) -> Decision:
     row = found.row
     return Decision(
         id=row.id,
@@ -115,7 +115,7 @@ def adjudicate(context: Context, vault: Vault, arguments: Adjudicate) -> Decisio
         with context.database.read() as connection:
             _require_replaceable(connection, row)
         raise
-    return _decision(Found(row, ids, None))
+    return as_decision(Found(row, ids, None))
 
 
 def _require_replaceable(connection: Connection, new: Adjudication) -> None:
@@ -151,7 +151,7 @@ def list_adjudications(context: Context, vault: Vault, arguments: ListAdjudicati
             limit=arguments.limit,
         )
     end = start + len(found)
-    return Page(items=list(map(_decision, found)), total=total, cursor=make_cursor(end) if end < total else None)
+    return Page(items=list(map(as_decision, found)), total=total, cursor=make_cursor(end) if end < total else None)
 
 
 def observations_of(context: Context, vault: Vault, decision: Decision) -> list[Observed]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from keepyard.api.route import ROUTES
 from keepyard.console.command import COMMANDS
 from keepyard.extensions import Wiring
-from keepyard.features.docket import commands, deciding, pages, purging, recording, reviewing, routes
+from keepyard.features.docket import commands, deciding, exporting, pages, purging, recording, reviewing, routes
 from keepyard.http.requests import handlers_of
 from keepyard.operations.common.holders import HOLDERS
 from keepyard.operations.common.operation import operations_of
@@ -20,4 +20,5 @@ DOCKET = Wiring(
     NAV(Nav("Docket", "/docket", "eye", used=pages.has_observations, words="observations decisions")),
     COMMANDS(commands.docket),
     HOLDERS(purging.HOLDER),
+    exporting.PARTS,
 )

@@ -13,6 +13,7 @@ from keepyard.features.documents.parse_cache import document_of
 from keepyard.features.documents.parser_process import bounds_of
 from keepyard.features.documents.readers.model import KINDS, Document, suffix_of
 from keepyard.features.documents.readers.parse import answer_in
+from keepyard.features.documents.upload_links import remove_links
 from keepyard.formats.fingerprints import Fingerprint
 from keepyard.git import rewriting
 from keepyard.git.loose import object_id
@@ -105,6 +106,8 @@ def _erase(services: Services, vault_id: str) -> None:
     for item in temporary_files.of_vault(services.settings, vault_id):
         if is_deleted or any(_is_concerned(services.settings, item, target) for target in targets):
             item.remove(services.settings)
+    if is_deleted:
+        remove_links(services, vault_id)
 
 
 HOLDER = Holder(find=_find, out_of_reach=_out_of_reach, mend=_mend, erase=_erase)

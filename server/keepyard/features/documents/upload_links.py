@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -114,6 +114,13 @@ def link_for(services: Services, secret: str, request_id: str) -> Link:
                 context = Context(services, caller)
                 return Link(context, context.open(access), stored, file)
     raise _spent()
+
+
+def remove_links(services: Services, vault_id: str) -> None:
+    for file in links_folder(services.settings).glob("[!.]*"):
+        with suppress(FileNotFoundError):
+            if vault_id.encode() in file.read_bytes():
+                file.unlink()
 
 
 def _spent() -> NotFound:

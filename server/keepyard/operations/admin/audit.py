@@ -27,6 +27,7 @@ ACCOUNT_ACTIONS = (
     *("sign_in", "sign_out", "link_identity", "authenticate", "rate_limit"),
     *("add_passkey", "rename_passkey", "remove_passkey", "revoke_session", "end_sign_ins"),
     *("add_user", "update_user", "change_password", "reset_password", "set_user_settings"),
+    *("export_account", "delete_user", "restore_user", "delete_team"),
     *("add_team", "join_team", "leave_team", "create_invitation", "revoke_invitation", "accept_invitation"),
     *("create_token", "revoke_token", "authorize_app", "issue_token", "refresh_token", "backup", "restore"),
 )
@@ -109,6 +110,18 @@ def whole_export(context: Context, given: Mapping[str, Any]) -> Iterator[str]:
         if not part.cursor:
             return
         given = {**given, "cursor": part.cursor}
+
+
+def own_rows(context: Context, names: dict[str, str]) -> Iterator[AuditRow]:
+    """What the user and their agents did to their account, and in these vaults, which are names by id."""
+    sight = Visibility(list(names), ACCOUNT_ACTIONS, context.user.id)
+    given = ListAudit(user=context.user.name, limit=500)
+    while True:
+        rows, cursor = _rows(context, sight, names, given)
+        yield from rows
+        if not cursor:
+            return
+        given = given.model_copy(update={"cursor": cursor})
 
 
 def inert_cell(value: Any) -> str:

@@ -77,7 +77,7 @@ def remove_passkey(context: Context, arguments: RemovePasskey) -> PasskeySummary
     with context.database.read() as connection:
         passkey = _own(context, connection, arguments.id)
     if not context.caller.is_shell:
-        _confirm(context, arguments.password)
+        require_proof(context, arguments.password)
     with context.database.write() as connection:
         accounts.serialise(connection)
         passkeys.remove(connection, id=passkey.id)
@@ -91,20 +91,20 @@ def may_use_passkeys(settings: Settings, user: Account) -> bool:
     return settings.password_sign_in and user.password_hash is not None
 
 
-def signed_in_lately(context: Context) -> bool:
+def signed_in_lately(context: Context, *, any_method: bool = False) -> bool:
     """Whether this browser's person proved who they are so lately that they need not give their password."""
     with context.database.read() as connection:
         session, _ = sign_in.find_session(connection, context.caller.session or "", context.now()) or (None, None)
     if session is None or session.created_at is None:
         return False
-    return session.method in _PROVING_METHODS and context.now() - session.created_at < _RECENT
+    return (any_method or session.method in _PROVING_METHODS) and context.now() - session.created_at < _RECENT
 
 
 def begin_adding(context: Context, origin: str, password: str | None) -> dict[str, Any]:
     """The options for a browser's `create`. Only a confirmed person gets a challenge, so answering needs no more."""
     ceremony = _adding(context, origin)
     try:
-        _confirm(context, password)
+        require_proof(context, password)
     except Forbidden:
         with context.database.write() as connection:
             event = context.caller.event(context.now(), "add_passkey", outcome="refused", detail={"code": 403})
@@ -190,7 +190,7 @@ def _adding(context: Context, origin: str) -> Ceremony:
     return _ceremony(context.services, origin, context.caller.session)
 
 
-def _confirm(context: Context, password: str | None) -> None:
+def require_proof(context: Context, password: str | None) -> None:
     """Keep a borrowed browser or a token from changing how the person signs in."""
     user = context.user
     if password:

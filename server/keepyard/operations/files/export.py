@@ -2,11 +2,11 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from datetime import datetime
 from functools import partial
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -28,12 +28,20 @@ class Archive(Result):
     chunks: SkipJsonSchema[Callable[[], Generator[bytes, None, None]]] = Field(exclude=True, repr=False)
 
 
+class Member(NamedTuple):
+    path: str
+    pieces: Generator[bytes, None, None]
+    size: int | None = None
+    """None if it is not known beforehand."""
+    mode: int = 0o100644
+
+
 @operation(Effect.READ, "Download every file of the vault's latest commit as a zip, byte for byte.")
 def export_vault(context: Context, vault: Vault, arguments: InVault) -> Archive:
     head = vault.head()
     with context.database.write() as connection:
         context.audit(connection, "export_vault", vault.record.id)
-    chunks = partial(_zipped, vault.storage, head, context.now())
+    chunks = partial(zipped, files_of(vault.storage, head), context.now())
     return Archive(name=f"{vault.record.full_name.replace('/', '-')}.zip", commit=head, chunks=chunks)
 
 
@@ -55,18 +63,22 @@ class _Sink:
         return data
 
 
-def _zipped(storage: Storage, head: str | None, at: datetime) -> Generator[bytes, None, None]:
+def files_of(storage: Storage, head: str | None, folder: str = "") -> Iterator[Member]:
     # `git archive` would obey the vault's own .gitattributes, which can drop files and rewrite their text.
+    for path, _, entry in storage.repository.diff(None, head):
+        if entry and entry.is_file and _unpacks_safely(path):
+            content = Content(storage, path, entry.id, storage.repository.size(entry.id))
+            yield Member(folder + path, content.pieces(0, content.size), content.size, entry.mode)
+
+
+def zipped(members: Iterator[Member], at: datetime) -> Generator[bytes, None, None]:
     sink = _Sink()
     with zipfile.ZipFile(cast(IO[bytes], sink), "w") as archive:
-        for path, _, entry in storage.repository.diff(None, head):
-            if not (entry and entry.is_file and _unpacks_safely(path)):
-                continue
-            content = Content(storage, path, entry.id, storage.repository.size(entry.id))
-            member = zipfile.ZipInfo(path, (at.year, at.month, at.day, at.hour, at.minute, at.second))
-            member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, entry.mode << 16
-            member.file_size = content.size
-            with archive.open(member, "w") as file, closing(content.pieces(0, content.size)) as pieces:
+        for member in members:
+            info = zipfile.ZipInfo(member.path, (at.year, at.month, at.day, at.hour, at.minute, at.second))
+            info.compress_type, info.external_attr = zipfile.ZIP_DEFLATED, member.mode << 16
+            info.file_size = member.size or 0
+            with archive.open(info, "w", force_zip64=member.size is None) as file, closing(member.pieces) as pieces:
                 for piece in pieces:
                     file.write(piece)
                     if len(sink.pending) >= _CHUNK:

@@ -141,6 +141,11 @@ def newest(connection: Connection, match: Match, limit: int) -> list[Observation
     return [Observation(**row) for row in rows.mappings()]
 
 
+def by_user(connection: Connection, match: Match, user_id: str) -> list[Observation]:
+    """One batch of a user's own, newest first."""
+    return newest(connection, replace(match, also=observations.c.user_id == user_id), _BATCH)
+
+
 def class_counts(connection: Connection, match: Match) -> dict[str, int]:
     """Most first, then by name."""
     key = observations.c.class_key
