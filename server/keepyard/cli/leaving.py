@@ -24,7 +24,8 @@ def export_user(name: str, file: Path) -> None:
     if file == Path("-"):
         if sys.stdout.isatty():
             raise Invalid("The archive would go to the terminal.", "Redirect it. With `docker compose exec`, add -T.")
-        return sys.stdout.buffer.writelines(run(export_account, user=name).chunks())
+        sys.stdout.buffer.writelines(run(export_account, user=name).chunks())
+        return
     require_harmless(shell().services, file)
     with atomic_private_file(file) as draft, open(draft, "wb") as out:
         out.writelines(run(export_account, user=name).chunks())

@@ -15,6 +15,7 @@ from sqlalchemy import (
     String,
     Table,
     bindparam,
+    delete,
     func,
     insert,
     select,
@@ -91,6 +92,12 @@ def count(connection: Connection, vault_id: str | None = None) -> int:
     """It only grows, so work that finds it the same before and after was overtaken by no purge."""
     query = select(func.count()).select_from(purges)
     return connection.scalar(query.where(purges.c.vault_id == vault_id) if vault_id else query) or 0
+
+
+def forget(connection: Connection, vault_id: str) -> None:
+    """For a vault that is erased, since a purge's fingerprint says something about its text."""
+    for table in (purged_ids, purges):
+        connection.execute(delete(table).where(table.c.vault_id == vault_id))
 
 
 def change(connection: Connection, purge_id: str, **values: Any) -> None:

@@ -20,6 +20,7 @@ from sqlalchemy import (
     update,
 )
 
+from keepyard.db import purges
 from keepyard.db.accounts import Account, accounts, memberships
 from keepyard.db.lookups import Lookup
 from keepyard.db.schema import PRIMARY, AccountId, Id, Keyword, Name, metadata, table_of
@@ -172,6 +173,7 @@ def mark_restored(connection: Connection, vault_id: str, name: str) -> None:
 def remove(connection: Connection, vault_id: str) -> None:
     """Delete a vault's record, with every row that refers to it. The other tables' foreign keys cascade."""
     delete_append_only(connection, vault_id)
+    purges.forget(connection, vault_id)
     connection.execute(delete(grants).where(grants.c.vault_id == vault_id))
     connection.execute(delete(vaults).where(vaults.c.id == vault_id))
 

@@ -31,7 +31,7 @@ def erasing_if_purged(services: Services, vault_id: str) -> Iterator[int]:
         with suppress(Unavailable, Conflict):
             with services.database.read() as connection:
                 after = purges.count(connection, vault_id)
-            if after != before:
+            if after > before:
                 sweep.repeat(services, vault_id)
 
 
