@@ -174,6 +174,19 @@ def last_signed_in(yard):
     return yard.shell.items("list_audit", action="sign_in", outcome="ok")[0]["user"]
 
 
+def test_someone_without_a_password_can_leave_and_the_provider_does_not_bring_them_back(yard, provider):
+    yard.user("alice", email="alice@example.org")
+    browser, claims = yard.serve().http(), {"sub": "1", "email": "alice@example.org", "email_verified": True}
+    provider.sign_in(browser, **claims)
+    form = {"csrf": csrf_in(browser.get("/account/delete")), "user": "alice", "confirm": "alice"}
+    assert "Sign in" in yard.human().refused("delete_user", user="alice", confirm="alice")["error"]
+    assert browser.post("/account/delete", data=form).headers["location"] == "/goodbye"
+    assert provider.sign_in(browser, **claims).status_code == 403
+    yard.configure(oidc_create_users=True)
+    provider.sign_in(yard.serve().http(), **claims)
+    assert last_signed_in(yard) == "alice-2"
+
+
 def test_a_provider_signs_people_in_and_only_a_verified_address_finds_an_account(db_yard, provider):
     db_yard.configure(oidc_create_users=True)
     db_yard.user("alice", email="alice@example.org")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
+from keepyard.db import vaults
 from keepyard.db.audit import audit
 
 ACTION = "erase_vault"
@@ -12,6 +13,6 @@ _ACTIONS = (ACTION, "delete_vault")
 
 
 def among(connection: Connection, vault_ids: Iterable[str]) -> list[str]:
-    """Ask only about vaults that have no folder, since one that can be restored counts too."""
     latest = select(audit.c.id).where(audit.c.action.in_(_ACTIONS)).order_by(audit.c.id.desc()).limit(1)
-    return [each for each in vault_ids if connection.scalar(latest.where(audit.c.vault_id == each))]
+    unrecorded = (each for each in vault_ids if not vaults.with_id(connection, each, deleted_too=True))
+    return [each for each in unrecorded if connection.scalar(latest.where(audit.c.vault_id == each))]

@@ -196,6 +196,7 @@ def test_the_shell_undoes_a_mistake_even_from_a_backup(db_yard, later):
     alice = db_yard.human()
     assert ([roles(each) for each in (alice, office.bob, office.carol)], db_yard.shell("list_teams")) == before
     assert alice.text("diary.md") == SECRET and not alice("whoami")["hasPassword"]
+    assert "plans" not in str(office.carol("list_user_settings"))
     assert alice("restore_vault", id="alice/old")["role"] == "admin"
     with pytest.raises(Unauthenticated):
         office.agent("whoami")

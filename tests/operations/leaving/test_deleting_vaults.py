@@ -10,7 +10,7 @@ from keepyard.db import mirrors, webhooks
 from keepyard.errors import NotFound
 from keepyard.operations.hosting import checks
 from keepyard.operations.leaving.deleted_vaults import erase_expired
-from keepyard.operations.purging.deleted import deletion_markers, finish_deletions
+from keepyard.operations.purging.deleted import LocalCopies, deletion_markers, finish_deletions
 from keepyard.vault.changes import Change, ChangeSet
 from support.backups import archive_of, records, restored
 from support.docket import record
@@ -221,6 +221,14 @@ def test_an_erasure_that_was_called_off_takes_nothing(yard):
     run_jobs(yard)
     alice("restore_vault", id=vault_id)
     assert SECRET in alice.text(PATH, vault=VAULT)
+
+
+def test_a_restored_vault_whose_folder_goes_missing_keeps_its_audit_trail(yard):
+    alice, _ = shared(yard)
+    alice("restore_vault", id=alice("delete_vault", vault=VAULT)["id"])
+    yard.checkout(VAULT).rename(yard.folder / "unmounted")
+    yard.services.part(LocalCopies).clear_deleted()
+    assert yard.shell.items("list_audit", action="write_note")[0]["paths"] == [PATH]
 
 
 def test_a_backup_holds_it_as_deleted_and_doctor_finds_nothing_wrong(yard):

@@ -94,6 +94,21 @@ def test_a_purge_has_erased_its_copy_by_the_time_it_returns(yard, meili):
     assert found(agent, "otter swordfish") == ("meilisearch", ["a.md"])
 
 
+def test_a_deleted_vault_is_found_only_once_restored_and_erasing_takes_its_copy(yard, meili):
+    meili.serve(yard)
+    yard.imported({"leak.md": "otter swordfish"})
+    person, agent = yard.human(), yard.agent()
+    agent.put("a.md", "otter")
+    feed(yard)
+    person("delete_vault", vault="alice/imported")
+    feed(yard)
+    assert found(agent, "otter", allVaults=True)[1] == ["a.md"]
+    person("restore_vault", id="alice/imported")
+    assert found(agent, "swordfish", vault="imported") == ("meilisearch", ["leak.md"])
+    person("erase_vault", id=person("delete_vault", vault="alice/imported")["id"])
+    assert "swordfish" not in meili.documents(yard) and "otter" in meili.documents(yard)
+
+
 def test_among_many_vaults_only_those_that_match_or_lag_are_opened(yard, meili, monkeypatch):
     meili.serve(yard)
     agent = yard.agent()

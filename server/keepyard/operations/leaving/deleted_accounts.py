@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from keepyard.access.credentials import secret_hash
 from keepyard.access.names import NO_MAIL, PERSONAL, checked_name
-from keepyard.db import account_erasure, accounts, approvals, mirrors, sign_in, vaults
+from keepyard.db import account_erasure, accounts, approvals, mirrors, purges, sign_in, vaults
 from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.approvals import PENDING
 from keepyard.db.engine import Connection
@@ -95,6 +95,7 @@ def delete_user(context: Context, arguments: DeleteUser) -> DeletedUser:
         with context.database.write() as connection:
             accounts.serialise(connection)
             _delete(context, connection, leaver(context, connection, user.name), arguments.heirs)
+    purges.empty_log(context.database)
     return DeletedUser(name=user.name, restorable_until=context.now() + RESTORABLE_FOR)
 
 
@@ -193,9 +194,13 @@ def _hand_over(context: Context, connection: Connection, record: VaultRecord, to
     _move(context, connection, record, heir, name)
     # A person's own vaults feed their agents, and the heir has not agreed to that unless they followed this one.
     if record.full_name not in FOLLOWED.of(heir.settings):
-        muted = [*MUTED.of(heir.settings), f"{heir.name}/{name}"]
-        accounts.change(connection, heir.id, settings=heir.settings | {MUTED.name: muted})
+        _set_muted(connection, heir, f"{heir.name}/{name}", muted=True)
     return before
+
+
+def _set_muted(connection: Connection, user: Account, vault: str, *, muted: bool) -> None:
+    names = [each for each in MUTED.of(user.settings) if each != vault] + [vault] * muted
+    accounts.change(connection, user.id, settings=user.settings | {MUTED.name: names})
 
 
 def _free_name(connection: Connection, heir: Account, record: VaultRecord) -> str:
@@ -230,6 +235,7 @@ def _restore(context: Context, connection: Connection, user: Account, undo: _Und
         if (given := vaults.with_id(connection, vault_id)) and given.owner_id == handed.heir:
             _move(context, connection, given, user, handed.name)
             vaults.set_grant(connection, vault_id, handed.heir, handed.grant)
+            _set_muted(connection, account_named(connection, given.owner), given.full_name, muted=False)
     for team_id, rank in undo.teams.items():
         if team := accounts.with_id(connection, team_id):
             set_member(context, connection, team, user, rank)
