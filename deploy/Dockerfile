@@ -2,7 +2,7 @@
 FROM node:22.20.0-bookworm-slim AS node
 
 FROM python:3.11.14-slim-bookworm AS build
-# Building the package bundles the web app's editor with npm.
+# Building the package bundles the web app's libraries with npm. Given this Node, it borrows none from PyPI.
 COPY --from=node /usr/local/bin/node /usr/local/bin/node
 COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
 RUN ln -s /usr/local/lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm \
@@ -13,7 +13,7 @@ COPY migrations migrations
 COPY server server
 # Set to "semantic" for search by meaning.
 ARG EXTRAS=""
-# The package builds without its editor if npm fails, but an image should not.
+# The package builds without those libraries if npm fails, but an image should not.
 RUN pip --python /opt/keepyard install --no-cache-dir --constraint requirements.lock ".${EXTRAS:+[$EXTRAS]}" \
     && test -f /opt/keepyard/lib/python3.11/site-packages/keepyard/web/static/vendor/licences.txt
 

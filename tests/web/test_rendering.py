@@ -126,7 +126,7 @@ def test_without_the_bundle_a_page_shows_the_source_and_says_what_is_missing(ren
     monkeypatch.setattr("keepyard.web.rendering.note.has_bundle", lambda _: False)
     assets = set()
     shown = render("$a$ $b$\n\n```mermaid\npie\n```", assets=assets)
-    assert re.findall(r"(\w+) are not drawn, because .*? without Node", shown) == ["Formulas", "Diagrams"]
+    assert re.findall(r"(\w+) are not drawn, because .*? installed incompletely", shown) == ["Formulas", "Diagrams"]
     assert "<code>b</code>" in shown and "<code>pie\n</code>" in shown and assets == {"views.css"}
 
 

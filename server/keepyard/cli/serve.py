@@ -19,6 +19,7 @@ from keepyard.durable import create_once, private_folder
 from keepyard.errors import Invalid
 from keepyard.operations.admin.first_start import FirstAdmin, create_first_admin
 from keepyard.operations.common.services import Services
+from keepyard.operations.hosting.bundle_check import missing_bundle
 from keepyard.operations.hosting.metrics import SHARED_FOLDER
 from keepyard.settings import Settings
 from keepyard.startup import loading
@@ -43,6 +44,8 @@ def serve(**flags: object) -> None:
     settings = settings.model_copy(update={"port": listener.getsockname()[1]})
     with closing(Services(settings, command.wiring())) as services:
         click.echo(_first_start(services))
+    if lack := missing_bundle():
+        click.echo(f"\nWarning: {lack.message}\n{lack.remedy}", err=True)
     config = uvicorn.Config(
         partial(_application, settings),
         factory=True,

@@ -1,4 +1,4 @@
-"""Tells the operator when the package was built without the web app's editor."""
+"""Tells the operator when the package was built without the web app's libraries, and why."""
 
 from collections.abc import Iterator
 from importlib.resources import files
@@ -7,12 +7,19 @@ from keepyard.operations.common.doctor_checks import Finding, ok, warning
 from keepyard.operations.common.services import Services
 
 
+def missing_bundle() -> Finding | None:
+    web = files("keepyard") / "web"
+    if (web / "static/vendor/editor.js").is_file():
+        return None
+    record = web / "unbundled.txt"
+    cause = f" {record.read_text(encoding='utf-8')}" if record.is_file() else ""
+    return warning(
+        "The web app has only a plain text box for an editor, and draws no graph layout, formulas, diagrams or PDFs: "
+        f"their libraries were not bundled when Keepyard was installed.{cause}",
+        "Install Keepyard again where npm's registry can be reached, or name a mirror in NPM_CONFIG_REGISTRY. "
+        "If there was no Node.js, install that first.",
+    )
+
+
 def check_bundle(services: Services) -> Iterator[Finding]:
-    if files("keepyard").joinpath("web/static/vendor/editor.js").is_file():
-        yield ok("The editor and the graph layout are bundled.")
-    else:
-        yield warning(
-            "Keepyard was built without Node, so the web app has a plain editor and its graph is not laid out. "
-            "It draws no formulas, diagrams or PDFs.",
-            "Install Node.js and npm, then reinstall Keepyard.",
-        )
+    yield missing_bundle() or ok("The editor and the graph layout are bundled.")

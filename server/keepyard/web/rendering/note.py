@@ -99,7 +99,7 @@ class Renderer:
             self.assets.update(assets)
         elif kind not in self.undrawn:
             self.undrawn.add(kind)
-            missing = f"{kind} are not drawn, because this server was installed without Node.js. Tell its operator."
+            missing = f"{kind} are not drawn, because this server was installed incompletely. Tell its operator."
             element.children.append(node("span", "problem", missing))
         return element
 
