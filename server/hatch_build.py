@@ -1,4 +1,4 @@
-"""Bundles the web app's libraries when the package is built. On a machine without Node, the build borrows one from PyPI.
+"""Bundles the web app's libraries when the package is built. Without Node, the build borrows one from PyPI.
 
 If they cannot be bundled, the package is built anyway, since agents need none of them. Pip hides a hook's warnings, so
 the cause is written into the package, where `serve` and `doctor` find it.

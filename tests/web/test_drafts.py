@@ -23,7 +23,7 @@ def stored(page):
 
 
 def holds(page, text):
-    expect(page.locator(".cm-content")).to_have_text(text)
+    expect(page.locator(".cm-content")).to_have_text(text or "Start writing…")
 
 
 @pytest.mark.parametrize("path", ["/a.md", ""], ids=["one note", "new notes"])

@@ -133,6 +133,6 @@ def test_an_upload_cannot_run_and_a_form_cannot_be_forged(browser, yard):
     assert browser.server.http(agent).get("/api/image?path=evil.svg").text == FILES["evil.svg"]
     assert browser.server.http(agent).get("/api/image?path=Other.md").status_code == 400
     assert page.request.post(f"{VAULT}/inbox", form={"text": "forged"}).status == 403
-    assert page.request.post(f"{VAULT}/paste?path=a.png", data=b"forged").status == 403
+    assert page.request.post(f"{VAULT}/paste?name=a.png", data=b"forged").status == 403
     policy = page.request.get(f"{VAULT}/notes/Other.md").headers["content-security-policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy and "https:" not in policy

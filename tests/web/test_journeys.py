@@ -22,7 +22,7 @@ def press(page, name):
 
 def editor(page):
     if not html.has_bundle(WIRING):
-        missing("the editor's bundle (install with Node.js and npm present)")
+        missing("the editor's bundle (install where npm's registry can be reached)")
     return page.locator(".cm-content")
 
 
@@ -84,6 +84,7 @@ def test_editing_keeps_every_other_byte_and_survives_a_reload(browser, yard):
     editor(page).press("Control+End")
     page.keyboard.type("\nsee [[zeb")
     page.get_by_role("option", name=re.compile("Zebra crossing")).click()
+    press(page, "Preview")
     expect(page.locator("#preview a")).to_have_text("Zebra crossing")
     page.reload()
     expect(page.locator("#draft-notice")).to_be_visible()
@@ -103,7 +104,7 @@ def test_editing_keeps_every_other_byte_and_survives_a_reload(browser, yard):
         }""",
         PIXEL,
     )
-    eventually(lambda: page.locator("#preview img").evaluate("image => image.naturalWidth") == 1)
+    eventually(lambda: page.locator(".md-picture img").evaluate("image => image.naturalWidth") == 1)
     assert [file.read_bytes() for file in (yard.checkout() / "attachments").iterdir()] == [base64.b64decode(PIXEL)]
 
 
@@ -112,6 +113,7 @@ def test_a_conflict_keeps_the_persons_text_and_merges_with_the_plain_editor(brow
     page, agent = browser.person(), yard.agent(label="desk")
     agent.put("a.md", "one\r\ntwo\r\nthree\r\n")
     page.goto(f"{VAULT}/edit/a.md")
+    expect(page.locator("#plain-notice")).to_contain_text("installed without the editor")
     page.get_by_label("Source").fill("mine\ntwo\nthree\n")
     agent.put("a.md", "other\r\ntwo\r\ntheirs\r\n")
     press(page, "Save")
@@ -128,7 +130,7 @@ def test_a_conflict_keeps_the_persons_text_and_merges_with_the_plain_editor(brow
     page.get_by_label("Name", exact=True).fill("What?")
     page.get_by_label("Source").fill("kept")
     press(page, "Save")
-    expect(page.get_by_label("Name", exact=True)).to_have_accessible_description(re.compile("What-.md"))
+    expect(page.get_by_label("Name", exact=True)).to_have_accessible_description(re.compile('Try "What-"'))
     expect(page.get_by_label("Name", exact=True)).to_be_focused()
     expect(page.get_by_label("Source")).to_have_value("kept")
     page.get_by_label("Name", exact=True).fill("Node.js")

@@ -256,5 +256,10 @@ def test_editing_in_a_browser_changes_only_what_was_edited(mark, original, edite
     assert for_editing(as_saved(mark + original, edited)) == for_editing(edited)
 
 
+def test_changed_lines_keep_their_endings_and_so_do_equal_lines_between_two_edits():
+    assert as_saved("a\r\nb\nc\r\n", "a\nb!\nc\n") == "a\r\nb!\nc\r\n"
+    assert as_saved("a\r\n\r\nb\r\n\nc\r\nd", "a!\nb\n\nc\nd!") == "a!\r\nb\r\n\nc\r\nd!"
+
+
 def test_new_lines_take_the_files_usual_ending():
     assert as_saved("a\r\nb\nc\r\nd", "new\na\nb\nc!\nd") == "new\r\na\r\nb\nc!\r\nd"

@@ -209,9 +209,13 @@ def test_every_page_that_shows_a_note_draws_it_and_loads_only_what_it_uses(page,
     asked.clear()
     for address in ("inbox", "memory", "memory/review", "edit/n.md"):
         page.goto(f"{VAULT}/{address}")
+        if address.startswith("edit"):
+            page.get_by_role("button", name="Preview").click()
         for drawn in ("tex-math msup", "mermaid-diagram img"):
             page.wait_for_selector(drawn, state="attached")
     assert not [each for each in asked if "pdf" in each or "canvas.js" in each]
+    page.get_by_role("button", name="Preview").click()
     page.locator(".cm-content").press("Control+End")
     page.keyboard.insert_text("\n\n![[b.canvas]]")
+    page.get_by_role("button", name="Preview").click()
     expect(page.locator("#preview json-canvas:defined .canvas-card").first).to_have_css("position", "absolute")

@@ -1,7 +1,9 @@
 """A browser's editor, like a JSON writer, knows one line end and no byte order mark. These hide and restore others."""
 
 from collections import defaultdict, deque
+from itertools import chain, repeat
 
+from keepyard.formats.diff import hunks
 from keepyard.formats.text import BOM, line_end_of, lines_of, with_line_ends
 
 
@@ -10,21 +12,25 @@ def for_editing(text: str) -> str:
 
 
 def as_saved(original: str, edited: str) -> str:
-    """`edited` with each line that it shares with `original` exactly as it was, and its usual line end elsewhere."""
+    """`edited` with each line that it shares with `original` exactly as it was.
+
+    A line that was changed keeps its line end, and a new one gets the file's usual end.
+    """
     lines, wanted = lines_of(original.removeprefix(BOM)), lines_of(for_editing(edited))
     shown = [for_editing(f" {line}")[1:] for line in lines]
     usual = line_end_of(original)
-    most = min(len(lines), len(wanted))
-    start = next((count for count in range(most) if shown[count] != wanted[count]), most)
-    end = next((count for count in range(most - start) if shown[-1 - count] != wanted[-1 - count]), most - start)
-    unused: dict[str, deque[str]] = defaultdict(deque)
-    for place in range(start, len(lines) - end):
-        unused[shown[place]].append(lines[place])
-    middle = [
-        unused[line].popleft() if unused[line] else line.replace("\n", usual)
-        for line in wanted[start : len(wanted) - end]
-    ]
-    saved = lines[:start] + middle + lines[len(lines) - end :]
+    changed = hunks(shown, wanted)
+    moved: dict[str, deque[str]] = defaultdict(deque)
+    for place in (place for hunk in changed for place in range(hunk.start, hunk.end)):
+        moved[shown[place]].append(lines[place])
+    saved, done = [], 0
+    for start, end, new_start, new_end in changed:
+        saved += lines[done:start]
+        ends = [line[len(line.rstrip("\r\n")) :] for line in lines[start:end]]
+        for line, ending in zip(wanted[new_start:new_end], chain(ends, repeat("")), strict=False):
+            saved.append(moved[line].popleft() if moved[line] else line.replace("\n", ending or usual))
+        done = end
+    saved += lines[done:]
     for place in range(1, len(saved)):
         # A lone carriage return and then a line feed would read as one line end, not two.
         if saved[place] == "\n" and saved[place - 1].endswith("\r"):

@@ -16,6 +16,7 @@ from keepyard.web.pages import (
     account,
     activity,
     approvals,
+    attaching,
     audit,
     browsing,
     connect,
@@ -67,6 +68,7 @@ WEB_APP = Wiring(
     handlers_of(handling),
     handlers_of(leaving),
     SLOTS(("account tabs", "account_data_tab.html")),
+    handlers_of(attaching),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(

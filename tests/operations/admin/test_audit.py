@@ -66,7 +66,7 @@ def test_a_refusal_that_comes_before_any_operation_is_audited_too(yard):
     http, csrf = server.http(yard.human("bob")), {"X-CSRF-Token": csrf_in(browser.get("/account"))}
     requests = [
         ("open_page", partial(browser.get, f"{page}/edit")),
-        ("send_form", partial(browser.post, f"{page}/paste?path=a.png", headers=csrf)),
+        ("send_form", partial(browser.post, f"{page}/paste?name=a.png", headers=csrf)),
         ("push", partial(http.get, "/git/alice/personal.git/info/refs?service=git-receive-pack")),
         ("write_file", partial(http.put, "/api/v1/vaults/alice/personal/files/a.png")),
     ]

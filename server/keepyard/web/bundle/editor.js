@@ -1,11 +1,18 @@
-// CodeMirror, set up for markdown source. It mirrors its text into a textarea, which is what the form sends.
-import { autocompletion } from "@codemirror/autocomplete";
+// CodeMirror, over a file's source. It mirrors its text into a textarea, which is what the form sends.
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
-import { markdown, markdownLanguage } from "@codemirror/lang-markdown";
-import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
+import { HighlightStyle, syntaxHighlighting, syntaxTree } from "@codemirror/language";
 import { searchKeymap } from "@codemirror/search";
-import { EditorView, keymap } from "@codemirror/view";
+import { Compartment } from "@codemirror/state";
+import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
+import { commands, formattingKeys } from "./editor/formatting.js";
+import { links } from "./editor/links.js";
+import { liveFormatting } from "./editor/live.js";
+import { holdPlace, places } from "./editor/places.js";
+import { language } from "./editor/syntax.js";
+
+const LONG_TEXT = 100_000;
+const MIRROR_MILLISECONDS = 1000;
 
 const colours = HighlightStyle.define([
   { tag: [tags.heading, tags.strong], fontWeight: "700" },
@@ -16,38 +23,74 @@ const colours = HighlightStyle.define([
   { tag: [tags.processingInstruction, tags.contentSeparator, tags.comment], color: "var(--muted)" },
 ]);
 
-const linkCompletion = (suggest) => async (context) => {
-  const typed = context.matchBefore(/\[\[[^\[\]|#^]*/);
-  if (!typed) return null;
-  const closed = context.state.sliceDoc(context.pos, context.pos + 2) === "]]";
-  const found = await suggest(typed.text.slice(2));
-  const options = found.map(({ link, path }) => ({ label: link, detail: path, apply: `${link}]]` }));
-  return { from: typed.from + 2, to: context.pos + (closed ? 2 : 0), options, filter: false };
-};
+/** Copying a long text, and storing its draft, would slow each key. So that waits a moment, or until it is needed. */
+function mirror(textarea) {
+  let waiting, timer;
+  function flush() {
+    if (!waiting) return;
+    textarea.value = waiting.toString();
+    waiting = null;
+    textarea.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  for (const kind of ["submit", "focusout", "beforeunload", "pagehide", "visibilitychange"]) addEventListener(kind, flush, { capture: true });
+  return EditorView.updateListener.of(({ docChanged, state }) => {
+    if (!docChanged) return;
+    waiting = state.doc;
+    if (!timer || state.doc.length < LONG_TEXT) flush();
+    timer ||= setTimeout(() => {
+      timer = null;
+      flush();
+    }, MIRROR_MILLISECONDS);
+  });
+}
 
-export function attach(textarea, { nonce, suggest, isMarkdown }) {
+// Left to type over a selection, or to format one, Chromium writes `style` attributes, which the page's policy refuses.
+const withoutBrowserStyles = EditorView.domEventHandlers({
+  beforeinput({ inputType, data, cancelable }, view) {
+    if (inputType.startsWith("format")) return true;
+    if (inputType !== "insertText" || !data || !cancelable || view.composing || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data.replace(/\r\n?/g, "\n")), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
+/** `mode` is "live", "source" or, for what is not markdown, "plain". `covered` gives the height of what lies over the top. */
+export function attach(textarea, { nonce, mode, covered, ...options }) {
+  const markdown = [language, links(options), keymap.of(formattingKeys), placeholder("Start writing…")];
+  const modes = { live: [markdown, liveFormatting(options)], source: [markdown, syntaxHighlighting(colours)], plain: [] };
+  const chosen = new Compartment();
+  const extensionsOf = (name) => [
+    modes[name],
+    EditorView.editorAttributes.of({ class: name === "live" ? "live" : "raw" }),
+    EditorView.contentAttributes.of(name === "plain" ? {} : { spellcheck: "true", autocorrect: "on", autocapitalize: "sentences" }),
+  ];
   const view = new EditorView({
     doc: textarea.value,
     extensions: [
       history(),
-      isMarkdown ? [markdown({ base: markdownLanguage, completeHTMLTags: false }), syntaxHighlighting(colours)] : [],
-      isMarkdown ? autocompletion({ override: [linkCompletion(suggest)], icons: false }) : [],
+      chosen.of(extensionsOf(mode)),
       keymap.of([...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"), ...historyKeymap, ...searchKeymap]),
+      places,
+      withoutBrowserStyles,
+      mirror(textarea),
       EditorView.lineWrapping,
       EditorView.cspNonce.of(nonce),
-      EditorView.contentAttributes.of({ "aria-label": textarea.ariaLabel, spellcheck: String(isMarkdown), tabindex: "0" }),
-      EditorView.updateListener.of(({ docChanged, state }) => {
-        if (!docChanged) return;
-        textarea.value = state.doc.toString();
-        textarea.dispatchEvent(new Event("input", { bubbles: true }));
-      }),
+      EditorView.scrollMargins.of(() => ({ top: covered(), bottom: 24 })),
+      EditorView.contentAttributes.of({ "aria-label": textarea.ariaLabel, "aria-describedby": "editor-help", tabindex: "0" }),
     ],
   });
+  // What is typed at once belongs in the text, not in front of its properties.
+  const first = syntaxTree(view.state).topNode.firstChild;
+  if (first?.name === "Frontmatter") view.dispatch({ selection: { anchor: Math.min(first.to + 1, view.state.doc.length) } });
   textarea.after(view.dom);
   textarea.hidden = true;
   return {
     focus: () => view.focus(),
     set: (text) => view.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text } }),
-    insert: (text) => view.dispatch(view.state.replaceSelection(text)),
+    hold: (label, point) => holdPlace(view, label, point),
+    run: (name) => commands[name](view),
+    show(name) {
+      if (name !== mode) view.dispatch({ effects: chosen.reconfigure(extensionsOf((mode = name))) });
+    },
   };
 }

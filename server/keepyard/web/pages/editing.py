@@ -16,14 +16,15 @@ from keepyard.formats.text import decode, revised
 from keepyard.operations.files.transfer import read_file, write_file
 from keepyard.operations.memory.beliefs import last_writer
 from keepyard.operations.notes.naming import path_now
-from keepyard.paths import folder_of, is_note, portable_name, vault_path
+from keepyard.paths import folder_of, is_note, name_of, portable_name, unportable, vault_folder, vault_path
 from keepyard.web.html import file_url
 from keepyard.web.page import VAULT, Visit, page
 from keepyard.web.pages.files import text_of
+from keepyard.web.rendering.blocks import TONES
 from keepyard.web.rendering.note import Renderer
 from keepyard.web.settling import settled
 
-# Any other name is a note's, dots and all, such as "Node.js".
+# Any other name is a note's, dots and all, such as "Node.js". The page's script uses this pattern too.
 _MEANT_ENDING = re.compile(
     r"\.(md|txt|csv|json|ya?ml|toml|canvas|base|sh|py|mjs)$|^(hooks|tools|skills)/.*\.\w+$", re.I
 )
@@ -33,14 +34,24 @@ _OF_NAMES = ("invalid", "already_exists")
 
 
 def _editor(visit: Visit, status: int = 200, **values: Any) -> Response[Any]:
-    return visit.show("edit.html", status, open_path=values["path"], **{"commit": visit.vault.head()} | values)
+    path = values.get("place") or values["path"]
+    stem = path.removesuffix(".md")
+    defaults = {
+        "commit": visit.vault.head(),
+        "folder": folder_of(path),
+        "name": name_of(path if _MEANT_ENDING.search(stem) else stem),
+        "meant_ending": _MEANT_ENDING.pattern,
+        "tones": {kind: tone for tone, kinds in TONES.items() for kind in kinds},
+        "attachment_limit": visit.context.settings.max_attachment_size,
+    }
+    return visit.show("edit.html", status, open_path=values["path"], **defaults | values)
 
 
 @page(f"{VAULT}/edit")
 def new_note(visit: Visit) -> Response[Any]:
     """`link` is an unresolved link in the note `beside`. The new note goes where that link will find it."""
     visit.require(Role.WRITER)
-    link, folder = visit.query("link"), visit.query("folder") or folder_of(visit.query("beside"))
+    link, folder = visit.query("link"), vault_folder(visit.query("folder")) or folder_of(visit.query("beside"))
     if link:
         place = posixpath.join(folder, link) if "/" not in link or link.startswith(("./", "../")) else link
         parts = [portable_name(part) for part in posixpath.normpath(f"/{place}").split("/") if part]
@@ -64,14 +75,17 @@ def edit(visit: Visit) -> Response[Any]:
 @page(f"{VAULT}/edit", "POST")
 def save(visit: Visit) -> Response[Any]:
     path, text, base_hash = visit.field("path"), for_editing(visit.field("text")), visit.field("hash")
-    is_new = not base_hash
+    is_new, typed = not base_hash, {}
     if is_new:
-        path = path.strip()
-        path += "" if _MEANT_ENDING.search(path) or not path else ".md"
+        typed = {"folder": visit.field("folder"), "name": path.strip()}
+        path = "/".join(filter(None, typed.values()))
+        path += "" if _MEANT_ENDING.search(path) else ".md"
     # The form keeps the version that it began with, however often it comes back, so each save merges afresh.
     kept = {"path": path, "text": text, "hash": base_hash, "commit": visit.field("commit"), "is_new": is_new}
+    kept |= typed
     try:
         if is_new:
+            _check_name(typed["name"], path)
             return _write(visit, path, text, b"", None)
         for _ in range(_ATTEMPTS - 1):
             with suppress(Conflict):
@@ -81,6 +95,15 @@ def save(visit: Visit) -> Response[Any]:
         if is_new and "lastWriter" in error.details:
             return _editor(visit, 409, **kept, problem="That name is taken. Choose another.", bad_name=True)
         return _editor(visit, error.code, **kept, problem=error, bad_name=is_new and error.reason in _OF_NAMES)
+
+
+def _check_name(typed: str, path: str) -> None:
+    """Refuse a new note's name in the words of its field, which has no path and no ending."""
+    name = name_of(typed).strip()
+    if not name:
+        raise Invalid("The note has no name.", "Give it one.")
+    if why := "starts with a dot" if name.startswith(".") else unportable(name_of(path)):
+        raise Invalid(f"That name {why}, which not every computer can show.", f"Try {quoted(portable_name(name))}.")
 
 
 def _save_edit(visit: Visit, kept: dict[str, Any]) -> Response[Any]:

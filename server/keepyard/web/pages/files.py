@@ -2,21 +2,18 @@
 
 from typing import Any
 
-from litestar import Response, get, post
+from litestar import Response, get
 from markupsafe import Markup
 
-from keepyard.db.vaults import Role
 from keepyard.errors import Invalid, quoted
 from keepyard.formats.text import decode
-from keepyard.http.bodies import uploaded_file
 from keepyard.http.downloads import archive_response, file_response
-from keepyard.http.replies import json_response
-from keepyard.http.requests import AnyRequest, bearer, in_thread, token_context
+from keepyard.http.requests import AnyRequest, bearer, token_context
 from keepyard.operations.browse.links import list_mentions
 from keepyard.operations.common.call import call
 from keepyard.operations.common.services import Context
 from keepyard.operations.files.export import export_vault
-from keepyard.operations.files.transfer import FileContent, delete_file, read_file, write_file
+from keepyard.operations.files.transfer import FileContent, delete_file, read_file
 from keepyard.operations.notes.deleting import Deleted, delete_note
 from keepyard.operations.notes.folders import find_folder
 from keepyard.paths import folder_of, is_note, is_task, vault_path
@@ -102,20 +99,3 @@ async def image(request: AnyRequest) -> Response[Any]:
         )
 
     return await in_page_turn(request, identify, find)
-
-
-@post("/v/{owner:str}/{name:str}/paste")
-async def paste(request: AnyRequest) -> Response[Any]:
-    """Store an image that was pasted into the editor. The body is its bytes."""
-    visit, path = await in_thread(lambda: admit(request)), request.query_params.get("path", "")
-    await in_thread(lambda: visit.require(Role.WRITER, [vault_path(path)]))
-    data = await uploaded_file(request, path)
-
-    def store() -> str:
-        folder, _, name = path.partition("/")
-        with visit.vault.writing() as writing:
-            place = f"{writing.folder(folder)}/{name}" if name else path
-        visit.call(write_file, path=place, data=data)
-        return place
-
-    return json_response({"path": await visit.in_turn(store)})

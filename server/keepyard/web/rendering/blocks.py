@@ -5,7 +5,7 @@ import re
 from keepyard.web.rendering.nodes import Node, node
 
 _CALLOUT = re.compile(r"\[!([\w-]+)(?:\|[^\]\n]*)?\]([+-]?)[ \t]*")
-_TONES = {
+TONES = {
     "good": ("tip", "hint", "important", "success", "check", "done"),
     "warn": ("warning", "caution", "attention", "question", "help", "faq"),
     "bad": ("failure", "fail", "missing", "danger", "error", "bug"),
@@ -35,7 +35,7 @@ def as_callout(quote: Node) -> Node:
     if not heading.text.strip():
         heading.children = [kind.capitalize()]
     body = [child for child in quote.children if child is not first or first.text.strip() or any(first.elements())]
-    tone = next((tone for tone, kinds in _TONES.items() if kind in kinds), "info")
+    tone = next((tone for tone, kinds in TONES.items() if kind in kinds), "info")
     opened = {"open": ""} if found[2] == "+" else {}
     return node("details" if folds else "div", f"callout {tone}", heading, *body, **opened)
 

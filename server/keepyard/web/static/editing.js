@@ -1,11 +1,19 @@
-// The editor's page: drafts, preview and pasted images. The form works without any of it.
-import { element, latest, nonce, report, request, toast, vault } from "./common.js";
+// The editor's page: it joins the editor, its toolbar, drafts, attaching and the preview. The form works without them.
+import { element, latest, nonce, report, request, vault } from "./common.js";
 import { draftsChecked } from "./drafts.js";
+import { startAttaching } from "./editor-attaching.js";
 import { keepDrafts } from "./editor-drafts.js";
+import { place } from "./editor-naming.js";
+import { covered, startToolbar } from "./editor-toolbar.js";
 
+const SOURCE = "edit-as-source";
 const form = document.getElementById("editing");
-const { text, path, hash } = form.elements;
-const isMarkdown = !hash.value || /\.md$/i.test(path.value);
+const { text, path } = form.elements;
+const [pane, previewToggle, sourceToggle] = ["preview", "show-preview", "show-source"].map((id) => document.getElementById(id));
+const bundle = form.dataset.editor && import(form.dataset.editor).catch(() => {
+  document.getElementById("plain-notice").hidden = false;
+});
+let asSource = localStorage.getItem(SOURCE) === "true";
 
 function changed() {
   text.dispatchEvent(new Event("input", { bubbles: true }));
@@ -17,26 +25,25 @@ let editor = {
     text.value = value;
     changed();
   },
-  insert(value) {
-    text.setRangeText(value, text.selectionStart, text.selectionEnd, "end");
+  hold: () => (value) => {
+    text.setRangeText(value, text.selectionEnd, text.selectionEnd, "end");
     changed();
   },
 };
 
+startAttaching(form, () => (place.isNote ? editor : null));
 // What is typed meanwhile would give way to the draft.
 text.readOnly = true;
 await draftsChecked;
 text.readOnly = false;
 keepDrafts(form, (value) => editor.set(value));
 
-const pane = document.getElementById("preview");
-const toggle = document.getElementById("show-preview");
 const preview = latest(async (signal) => {
   if (pane.hidden) return;
-  const json = { path: path.value, text: text.value };
+  const json = { path: place.path, text: text.value };
   pane.innerHTML = await (await request(`${vault}/preview`, { json, signal })).text();
   pane.querySelector("[data-assets]").dataset.assets.split(" ").filter(Boolean).forEach(addAsset);
-}, 200);
+}, 50);
 
 /** Add a script or a style sheet that the preview has come to need. */
 function addAsset(href) {
@@ -46,46 +53,60 @@ function addAsset(href) {
 
 function showPreview(shown) {
   pane.hidden = !shown;
-  toggle.ariaPressed = String(shown);
-  preview();
+  pane.replaceChildren();
+  previewToggle.ariaPressed = String(shown);
+  for (const button of form.querySelectorAll("[role=toolbar] button, [data-command], #show-source")) button.disabled = shown;
+  if (shown) preview();
+  else editor.focus();
 }
 
-toggle.hidden = !isMarkdown;
-toggle.addEventListener("click", () => showPreview(pane.hidden));
-showPreview(isMarkdown && matchMedia("(min-width: 72rem)").matches);
+const mode = () => (!place.isNote ? "plain" : asSource ? "source" : "live");
 
+function showMode() {
+  form.querySelector("[role=toolbar]").hidden = !place.isNote;
+  previewToggle.hidden = !place.isNote && pane.hidden;
+  sourceToggle.hidden = !place.isNote || !editor.show;
+  sourceToggle.ariaPressed = String(asSource);
+  editor.show?.(mode());
+}
+
+previewToggle.addEventListener("click", () => showPreview(pane.hidden));
+sourceToggle.addEventListener("click", () => {
+  asSource = !asSource;
+  showMode();
+  localStorage.setItem(SOURCE, asSource);
+});
 form.addEventListener("input", preview);
+path.addEventListener("input", showMode);
+path.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.ctrlKey || event.metaKey || event.isComposing) return;
+  event.preventDefault();
+  editor.focus();
+});
 document.addEventListener("keydown", (event) => {
-  if (!(event.ctrlKey || event.metaKey) || event.key !== "s") return;
+  const saves = event.key === "s" || (event.key === "Enter" && !event.shiftKey && event.target.isContentEditable);
+  if (!(event.ctrlKey || event.metaKey) || !saves) return;
   event.preventDefault();
   form.requestSubmit();
 });
 
-async function embed(image) {
-  const stamp = new Date().toISOString().replace(/\D/g, "");
-  const name = `attachments/Pasted image ${stamp}.${image.type.slice(6).replace("+xml", "")}`;
-  toast("Uploading the image…");
-  const reply = await request(`${vault}/paste?${new URLSearchParams({ path: name })}`, { method: "POST", body: image });
-  editor.insert(`![[${(await reply.json()).path}]]`);
-}
-
-for (const kind of ["paste", "drop"]) {
-  const take = async (event) => {
-    const images = [...(event.clipboardData ?? event.dataTransfer).files].filter(({ type }) => type.startsWith("image/"));
-    if (!images.length || !isMarkdown) return;
-    event.preventDefault();
-    event.stopPropagation();
-    for (const image of images) await embed(image).catch(report);
-  };
-  form.querySelector(".source").addEventListener(kind, take, { capture: true });
-}
-
-if (form.dataset.editor) {
+const { attach } = (await bundle) || {};
+if (attach) {
   const suggest = async (name) => (await (await request(`${vault}/names?${new URLSearchParams({ name })}`)).json()).items;
-  editor = (await import(form.dataset.editor)).attach(text, { nonce, suggest, isMarkdown });
+  const addressOf = ({ kind, address }, more) => `${vault}/link?${new URLSearchParams({ to: address, kind, beside: place.path, ...more })}`;
+  const tones = new Map(Object.entries(JSON.parse(form.dataset.tones)));
+  editor = attach(text, { nonce, mode: mode(), covered, suggest, addressOf, tones });
+  // A draft that is taken up can bring another name.
+  text.addEventListener("input", () => queueMicrotask(showMode));
 }
+startToolbar(attach && ((name) => {
+  editor.run(name);
+  editor.focus();
+}));
+showMode();
+
 // The editor lies below a conflict's questions, and the page must not scroll past them.
 const question = form.querySelector(".clash:not(:has(:checked)) input");
 if (question) question.focus();
-else if (!path.ariaInvalid && (hash.value || /\.md$/i.test(path.value))) editor.focus();
-else path.focus();
+else if (path.ariaInvalid || !path.value || document.activeElement === path) path.focus();
+else editor.focus();

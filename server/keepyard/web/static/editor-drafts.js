@@ -1,10 +1,11 @@
 // Each open editor keeps a draft of its own. Any other draft is offered, and never takes its place unasked.
 import { element, escapePath, showTimes, vault } from "./common.js";
 import { allDrafts, newDraftKey, randomId, readDraft, storeDraft } from "./drafts.js";
+import { place } from "./editor-naming.js";
 
 export function keepDrafts(form, setText) {
-  const { text, path, hash, commit } = form.elements;
-  const state = () => ({ text: text.value, path: path.value, hash: hash.value, commit: commit.value });
+  const { text, hash, commit } = form.elements;
+  const state = () => ({ text: text.value, path: place.path, hash: hash.value, commit: commit.value });
   const loaded = state();
   const cameBack = "unsaved" in form.dataset;
   const isBlank = !cameBack && location.pathname === `${vault}/edit`;
@@ -35,7 +36,7 @@ export function keepDrafts(form, setText) {
   function load(saved) {
     hash.value = saved.hash;
     commit.value = saved.commit;
-    path.value = saved.path;
+    place.path = saved.path;
     setText(saved.text);
     keep();
   }
@@ -58,7 +59,7 @@ export function keepDrafts(form, setText) {
     const base = fits(draft) && loaded.hash ? new Set(loaded.text.split("\n")) : new Set();
     const words = draft.text.split("\n").filter((line) => !base.has(line)).join(" ").trim();
     const time = draft.at ? element("time", { className: "muted", dateTime: new Date(draft.at).toISOString() }) : "";
-    const summary = `${draft.path || "No name"}: ${words.slice(0, 80)}${words.length > 80 ? "…" : ""} `;
+    const summary = `${draft.path.replace(/\.md$/, "").replace(/(^|\/)$/, "$1No name")}: ${words.slice(0, 80)}${words.length > 80 ? "…" : ""} `;
     const resume = () => {
       const latest = readDraft(draft.key);
       if (latest) take({ ...latest, key: draft.key });

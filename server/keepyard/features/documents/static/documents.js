@@ -23,7 +23,7 @@ async function send(file) {
 function storeButton(file, line) {
   async function store() {
     try {
-      const target = `${zone.dataset.store}?path=${encodeURIComponent(`attachments/${file.name}`)}`;
+      const target = `${zone.dataset.store}?name=${encodeURIComponent(file.name)}`;
       const { path } = await (await request(target, { method: "POST", body: file })).json();
       location.assign(`${vault}/files/${escapePath(path)}`);
     } catch (error) {
