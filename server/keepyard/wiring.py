@@ -7,6 +7,7 @@ from keepyard.features.bases.feature import BASES
 from keepyard.features.docket.feature import DOCKET
 from keepyard.features.documents.feature import DOCUMENTS
 from keepyard.features.importing.feature import IMPORTING
+from keepyard.features.mail.feature import MAIL
 from keepyard.features.stores.feature import STORES
 from keepyard.githttp import routes as git_routes
 from keepyard.http.requests import handlers_of
@@ -47,6 +48,7 @@ FEATURES = (
     BASES,
     DOCUMENTS,
     IMPORTING,
+    MAIL,
     STORES,
 )
 

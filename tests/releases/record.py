@@ -67,6 +67,9 @@ def fill(yard):
     owner = yard.human()
     owner("add_team", name="crew")
     owner("join_team", team="crew", user="bob")
+    bob = yard.human("bob")
+    bob("accept_invitation", id=bob.items("list_received_invitations")[0]["id"])
+    yard.shell("create_reset_link", name="bob")
     owner("create_invitation")
     yard.shell("create_vault", name=VAULT, source=str(yard.folder_of(FILES)))
     yard.shell("grant", vault=VAULT, to="bob", role="reader")
@@ -106,6 +109,8 @@ def fill(yard):
     mounting, place = store.mounted(instructions="Keep decisions here.")
 
     # No server runs from here on, so nothing is sent.
+    yard.configure(smtp_url="smtp://localhost")
+    owner("create_invitation", team="crew", email="carol@example.org")
     with listening(lambda _: (204, {}, b"")) as url:
         webhook = owner("add_webhook", vault=VAULT, url=url, events=["commit"])
         yard.shell("set_mirror", vault=VAULT, url=f"{url}/wiki.git", username="crew", password=PASSWORD)

@@ -14,20 +14,25 @@ def invite() -> None:
 
 
 @invite.command()
-@click.option("--email", metavar="ADDRESS", help="The new user's address. No mail is sent.")
+@click.option("--email", metavar="ADDRESS", help="The new user's address. A server that sends mail sends it there.")
 @click.option("--team", metavar="TEAM", help="A team for them to join.")
+@click.option("--role", type=click.Choice(["member", "admin"]), default="member", help="Their role in that team.")
 @click.option("--admin", is_flag=True, help="Make them a server admin.")
 @click.option("--expires", metavar="WHEN", help="A date or time in UTC, or a span such as 12h. Default: 7d.")
 def create(expires: str | None, **options: object) -> None:
     """Print a link with which one person can create an account."""
-    click.echo(run(create_invitation, expires_at=from_now(expires), **options).url)
+    created = run(create_invitation, expires_at=from_now(expires), **options)
+    click.echo(created.url)
+    if created.mailed:
+        say(f"The running server also mails it to {created.email}.")
 
 
 @invite.command("list")
 @json_option
 def list_(as_json: bool) -> None:
     """List the invitations that are still open."""
-    show_rows(run(list_invitations).items, ["id", "email", "team", "admin", "invitedBy", "expiresAt"], as_json)
+    columns = ["id", "email", "user", "team", "admin", "invitedBy", "expiresAt"]
+    show_rows(run(list_invitations).items, columns, as_json)
 
 
 @invite.command()

@@ -26,7 +26,7 @@ def add(name: str, admin: str | None) -> None:
 @click.argument("user")
 @click.option("--admin/--member", default=None, help="An admin manages the team's members and its vaults.")
 def join(name: str, user: str, admin: bool | None) -> None:
-    """Add a user to a team, or change their role in it."""
+    """Add a user to a team without asking them, or change their role in it."""
     joined = run(join_team, team=name, user=user, role=None if admin is None else "admin" if admin else "member")
     say(f"{user} is in {joined.name}, as {joined.members[user.strip().lower()]}.")
 

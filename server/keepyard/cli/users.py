@@ -9,6 +9,7 @@ from keepyard.console.output import json_option, say, show_rows
 from keepyard.operations.admin import preferences
 from keepyard.operations.admin.identities import list_identities, unlink_identities
 from keepyard.operations.admin.passkeys import list_passkeys, remove_passkey
+from keepyard.operations.admin.password_resets import create_reset_link
 from keepyard.operations.admin.sign_ins import end_sign_ins, list_sessions, revoke_session
 from keepyard.operations.admin.users import add_user, list_users, reset_password, update_user
 
@@ -71,6 +72,13 @@ def password(name: str, password_stdin: bool) -> None:
     else:
         new = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
     say(f"Set the password of {run(reset_password, name=name, password=new).name}.")
+
+
+@user.command("reset-link")
+@click.argument("name")
+def reset_link(name: str) -> None:
+    """Print a link with which a user chooses a new password. It works once, within a day."""
+    click.echo(run(create_reset_link, name=name).url)
 
 
 @user.command()

@@ -17,6 +17,7 @@ memberships = Table(
 )
 
 TeamRole = Literal["member", "admin"]
+EmailStanding = Literal["claimed", "given", "confirmed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,14 @@ class Account:
     """A deleted user's row stays, disabled and empty, so that their name is never someone else's."""
     undo: Annotated[dict[str, Any] | None, sql(type_=JSON(none_as_null=True))] = None
     """What their deletion changed, for as long as it can be undone."""
+    email_standing: Annotated[EmailStanding, sql(type_=String(16), server_default="given")] = "given"
+    """For an address that is not verified. `confirmed`: the user followed a link from it while signed in. `given`: a
+    server admin typed it, or their invitation was mailed to it. `claimed`: only a member's word stands for it."""
+
+    @property
+    def own_email(self) -> str | None:
+        """The address, if what is sent there is known to reach this user and not whoever typed it."""
+        return self.email if self.email_verified or self.email_standing == "confirmed" else None
 
 
 accounts = table_of(Account, "accounts")
@@ -81,12 +90,13 @@ def with_verified_email(connection: Connection, email: str) -> list[Account]:
 
 
 def with_email(connection: Connection, email: str) -> list[Account]:
-    """The users with this address. If any has it verified, those who merely claim it are left out."""
+    """The users with this address. Only those with the best claim to it are given."""
     # The databases' own lower() differ beyond ASCII, where folding could also make two addresses one.
     query = select(accounts).where(func.lower(accounts.c.email) == func.lower(email))
     found = (Account(*row) for row in connection.execute(query))
     users = [user for user in found if (user.email or "").encode().lower() == email.encode().lower()]
-    return [user for user in users if user.email_verified] or users
+    given = [user for user in users if user.email_standing == "given"]
+    return [user for user in users if user.own_email] or given or users
 
 
 def change(connection: Connection, account_id: str, **values: Any) -> None:

@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Annotated
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, String, delete, insert, select, update
 
-from keepyard.db.schema import PRIMARY, UNIQUE, AccountId, Digest, Id, table_of
+from keepyard.db.accounts import TeamRole
+from keepyard.db.schema import PRIMARY, UNIQUE, AccountId, Digest, Id, sql, table_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,11 @@ class Invitation:
     team_id: AccountId | None
     created_at: datetime
     expires_at: datetime
+    role: Annotated[TeamRole, sql(type_=String(8), server_default="member")] = "member"
+    invitee_id: Id | None = None
+    """The only user who can accept it. None for a link."""
+    mailed_hash: Digest | None = None
+    """Of a second link, which only the mail holds, so that using it shows that the mail arrived."""
 
 
 invitations = table_of(Invitation, "invitations")
@@ -30,11 +36,17 @@ def add(connection: Connection, invitation: Invitation) -> None:
     connection.execute(insert(invitations), asdict(invitation))
 
 
-def open_at(connection: Connection, now: datetime, secret_hash: str | None = None) -> list[Invitation]:
-    query = select(invitations).where(invitations.c.expires_at > now).order_by(invitations.c.created_at)
-    if secret_hash is not None:
-        query = query.where(invitations.c.secret_hash == secret_hash)
-    return [Invitation(*row) for row in connection.execute(query)]
+def open_at(connection: Connection, now: datetime, **matching: str) -> list[Invitation]:
+    query = select(invitations).filter_by(**matching).where(invitations.c.expires_at > now)
+    return [Invitation(*row) for row in connection.execute(query.order_by(invitations.c.created_at))]
+
+
+def set_mailed(connection: Connection, invitation_id: str, secret_hash: str) -> None:
+    connection.execute(update(invitations).where(invitations.c.id == invitation_id).values(mailed_hash=secret_hash))
+
+
+def remove_for(connection: Connection, team_id: str, user_id: str) -> None:
+    connection.execute(delete(invitations).where(invitations.c.team_id == team_id, invitations.c.invitee_id == user_id))
 
 
 def remove(connection: Connection, invitation_id: str) -> bool:

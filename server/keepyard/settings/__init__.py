@@ -16,6 +16,7 @@ from keepyard.settings.agents import AgentsSettings
 from keepyard.settings.core import CoreSettings, xdg_folder
 from keepyard.settings.documents import DocumentsSettings
 from keepyard.settings.guardrails import GuardrailsSettings
+from keepyard.settings.mail import MailSettings
 from keepyard.settings.operating import OperatingSettings
 from keepyard.settings.search import SearchSettings
 from keepyard.settings.stores import StoresSettings
@@ -29,6 +30,7 @@ class Settings(
     AgentsSettings,
     GuardrailsSettings,
     StoresSettings,
+    MailSettings,
     OperatingSettings,
     SyncingSettings,
     SearchSettings,

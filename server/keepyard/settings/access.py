@@ -1,7 +1,7 @@
 """Settings of sign-in, OAuth, audit and rate limits."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
@@ -44,6 +44,9 @@ class AccessSettings(Section):
     """How long a browser stays signed in."""
     password_sign_in: bool = True
     """Whether people may sign in with a password. Turn it off to allow only the OpenID Connect provider."""
+    member_teams: Literal["open", "existing", "off"] = "open"
+    """Whether members may form teams. With `open`, a team's admins may also invite people who have no account; with
+    `existing` or `off`, only those who have one."""
     audit_reads: bool = True
     """Whether the audit trail records reads. It always records writes, sign-ins and refusals."""
     oauth_access_minutes: float = Field(60, gt=0, le=1440)

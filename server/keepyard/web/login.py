@@ -8,7 +8,7 @@ from litestar import Response, get, post, route
 from litestar.params import FromPath
 
 from keepyard.access.passkeys import CHALLENGE_LIFE
-from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError
+from keepyard.errors import Conflict, Invalid, KeepyardError
 from keepyard.http.replies import error_headers, json_response
 from keepyard.http.requests import AnyRequest, request_id, services_of
 from keepyard.http.threads import in_anonymous_turn
@@ -112,11 +112,13 @@ async def invitation_page(request: AnyRequest, secret: FromPath[str]) -> Respons
     settings, name = visitor.services.settings, form.get("name", "")
 
     def view() -> Response[Any]:
-        values = {"invitation": invitations.opened(visitor, secret), "secret": secret, "settings": settings}
+        link = invitations.opened(visitor, secret)
+        values: dict[str, Any] = {"link": link, "secret": secret, "settings": settings}
         if request.method == "GET":
+            context = session.signed_in(request)
+            if context and link.summary.team:
+                values |= {"me": context.user.name, "csrf": session.csrf_token(request)}
             return html(request, "invitation.html", 200, None, **values)
-        if not settings.password_sign_in:
-            raise Forbidden("This server does not take passwords.", f"Continue with {settings.oidc_name}.")
         try:
             user = invitations.accept(visitor, secret, name, form.get("password", ""))
         except (Invalid, Conflict) as problem:

@@ -8,7 +8,7 @@ from keepyard.http.requests import handlers_of
 from keepyard.operations.admin.authority import is_server_admin
 from keepyard.operations.common.services import Context
 from keepyard.vault.handle import Vault
-from keepyard.web import command_login, consent, login, needs, oauth, oidc
+from keepyard.web import command_login, consent, login, needs, oauth, oidc, password_reset
 from keepyard.web.assets import WEB_FOLDERS
 from keepyard.web.html import SLOTS
 from keepyard.web.navigation import NAV, Nav, may_write
@@ -69,6 +69,7 @@ WEB_APP = Wiring(
     handlers_of(leaving),
     SLOTS(("account tabs", "account_data_tab.html")),
     handlers_of(attaching),
+    handlers_of(password_reset),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(

@@ -7,6 +7,24 @@ def grantee(scene):
     return {"to": "extra"}
 
 
+def inviting_alice(scene):
+    """The admin of a new team."""
+    team, host = scene.fresh(), scene.yard.human("extra")
+    host("add_team", name=team)
+    return team, host
+
+
+def received(scene):
+    team, host = inviting_alice(scene)
+    host("join_team", team=team, user="alice")
+    return {"id": scene.owner.items("list_received_invitations")[-1]["id"]}
+
+
+def link(scene):
+    team, host = inviting_alice(scene)
+    return {"link": host("create_invitation", team=team)["url"]}
+
+
 SAMPLES = {
     "list_vaults": {},
     "get_vault": {},
@@ -36,6 +54,11 @@ SAMPLES = {
     "list_invitations": {},
     "create_invitation": {},
     "revoke_invitation": lambda scene: {"id": scene.owner("create_invitation")["id"]},
+    "list_received_invitations": {},
+    "accept_invitation": received,
+    "decline_invitation": received,
+    "accept_invitation_link": link,
+    "create_reset_link": {"name": "extra"},
     "list_tokens": {},
     "list_apps": {},
     "create_token": {"vaults": [VAULT]},
@@ -44,16 +67,17 @@ SAMPLES = {
     "export_audit": {},
 }
 
-SHELL_ONLY = ["vault_location", "reset_password"]
+SHELL_ONLY = ["vault_location", "reset_password", "create_reset_link"]
 
 _RESOURCE = "/.well-known/oauth-protected-resource"
 _PUBLIC = {
     "GET": [
         *("/login", "/login/oidc", "/login/oidc/callback", "/invite/kyi_unknown", "/oauth/authorize"),
-        "/static/any/app.css",
+        *("/static/any/app.css", "/reset/kyl_unknown"),
         *(_RESOURCE, f"{_RESOURCE}/mcp", f"{_RESOURCE}/mcp/alice", "/.well-known/oauth-authorization-server"),
     ],
     "POST": ["/login", "/login/passkey", "/login/passkey/options", "/logout", "/invite/kyi_unknown"]
+    + ["/reset/kyl_unknown"]
     + [f"/oauth/{name}" for name in ("authorize", "register", "token", "device", "revoke")],
 }
 REQUESTS = [Request(method, url, "nothing") for method, urls in _PUBLIC.items() for url in urls]

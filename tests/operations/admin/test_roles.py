@@ -14,7 +14,7 @@ def cast(yard):
     """Ana leads the team that bob is in. Cal is in none, and is a granted admin of both vaults."""
     ana, bob, cal = map(yard.human, ("ana", "bob", "cal"))
     yard.shell("add_team", name="crew", admin="ana")
-    ana("join_team", team="crew", user="bob")
+    yard.shell("join_team", team="crew", user="bob")
     for vault in (SHARED, DIARY):
         ana("create_vault", name=vault["vault"])
         ana("grant", to="cal", role="admin", **vault)

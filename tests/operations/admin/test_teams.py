@@ -17,7 +17,7 @@ def crew(yard):
     """Alice leads the team, and bob is in it."""
     alice, bob = yard.human("alice"), yard.human("bob")
     yard.shell("add_team", name="crew", admin="alice")
-    alice("join_team", team="crew", user="bob")
+    yard.shell("join_team", team="crew", user="bob")
     alice("create_vault", name="crew/shared")
     return alice, bob
 
@@ -53,8 +53,8 @@ def test_a_server_admin_has_no_way_into_a_team_or_an_account(yard):
 def test_only_a_server_admin_manages_accounts(yard):
     alice, _ = crew(yard)
     yard.user("root", admin=True)
-    calls = {"add_user": {"name": "new"}, "add_team": {"name": "new"}, "update_user": {"name": "alice", "admin": True}}
-    calls |= {"list_users": {}, "create_invitation": {}, "list_invitations": {}}
+    calls = {"add_user": {"name": "new"}, "update_user": {"name": "alice", "admin": True}}
+    calls |= {"list_users": {}, "create_invitation": {}}
     for client in (alice, yard.agent("root"), yard.human("root", readOnly=True)):
         assert {client.refused(name, **arguments)["code"] for name, arguments in calls.items()} == {403}
 

@@ -29,6 +29,8 @@ ACCOUNT_ACTIONS = (
     *("add_user", "update_user", "change_password", "reset_password", "set_user_settings"),
     *("export_account", "delete_user", "restore_user", "delete_team"),
     *("add_team", "join_team", "leave_team", "create_invitation", "revoke_invitation", "accept_invitation"),
+    *("decline_invitation", "accept_invitation_link", "change_email", "confirm_email"),
+    *("request_reset", "create_reset_link"),
     *("create_token", "revoke_token", "authorize_app", "issue_token", "refresh_token", "backup", "restore"),
 )
 MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}

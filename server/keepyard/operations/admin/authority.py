@@ -75,9 +75,10 @@ def account_named(connection: Connection, name: str, kind: str | None = None) ->
 
 
 def _with_email(connection: Connection, email: str) -> Account:
-    users = accounts.with_email(connection, email)
+    # Any member can type an address, so that alone must not draw in what is meant for its owner.
+    users = [user for user in accounts.with_email(connection, email) if user.email_standing != "claimed"]
     if not users:
-        remedy = "Check it. Someone who was invited has to accept the invitation first."
+        remedy = "Check it, or give their user name. Someone who was invited has to accept the invitation first."
         raise NotFound(f"No one here has the address {quoted(email)}.", remedy)
     if len(users) > 1:
         raise Invalid(f"Several people have the address {quoted(email)}.", "Give the person's user name.")

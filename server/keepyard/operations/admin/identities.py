@@ -116,7 +116,7 @@ def _existing(visitor: Visitor, claims: Claims, email: str | None) -> Account | 
 
 
 def _created(visitor: Visitor, claims: Claims, email: str | None, secret: str | None) -> Account:
-    invitation = invitations.opened(visitor, secret) if secret else None
+    invitation = invitations.opened(visitor, secret).invitation if secret else None
     if not (invitation or visitor.services.settings.oidc_creates_users):
         visitor.record_refusal("sign_in", None, method="oidc", email=email, reason="no account")
         remedy = "Sign in with your password and link it on your account page, or ask a server admin for an invitation."

@@ -1,22 +1,23 @@
-"""Teams. Their own admins decide who belongs, because membership opens vaults."""
+"""Teams. Their own admins decide who belongs, because membership opens vaults, and each person accepts,
+because those vaults feed their agents. Only the shell and the provider add someone unasked."""
 
 from pydantic import Field
 
 from keepyard.access.names import checked_name
-from keepyard.db import accounts, vaults
+from keepyard.db import accounts, invitations, vaults
 from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
-from keepyard.errors import Forbidden
+from keepyard.errors import Conflict, Forbidden
 from keepyard.operations.admin.authority import (
     account_named,
     is_server_admin,
     keeping_admins,
     leads,
     require_full_rights,
-    require_server_admin,
     require_unused,
 )
+from keepyard.operations.admin.inviting import account_of, invite_to_team, may_form_teams, standing
 from keepyard.operations.admin.users import Listing
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
@@ -25,7 +26,9 @@ from keepyard.operations.common.shapes import Arguments, Page, Result, page_of
 
 class AddTeam(Arguments):
     name: str
-    admin: str | None = Field(None, description="The team's first admin. Default: you.")
+    admin: str | None = Field(
+        None, description="Someone to invite as its admin. A server admin who names one stays out."
+    )
 
 
 class Membership(Arguments):
@@ -40,6 +43,7 @@ class JoinTeam(Membership):
 class Team(Result):
     name: str
     members: dict[str, TeamRole]
+    invited: dict[str, TeamRole] = Field(description="Users who have yet to accept, and have nothing until they do.")
 
 
 class LeftTeam(Team):
@@ -50,15 +54,25 @@ class LeftTeam(Team):
         return kept and f" Other grants still give them {kept}."
 
 
-@operation(Effect.MANAGE, "Add a team. For server admins.")
+@operation(Effect.MANAGE, "Form a team, of which you are the first admin.")
 def add_team(context: Context, arguments: AddTeam) -> Team:
-    require_server_admin(context)
+    me, name = context.caller.user, checked_name(arguments.name, "team")
+    if me and not may_form_teams(context.settings, me):
+        raise Forbidden("On this server, only a server admin can form a team.", "Ask one.")
+    # The provider puts people in a team of this name without asking them.
+    if not is_server_admin(context) and name in (each.strip().lower() for each in context.settings.oidc_teams.values()):
+        raise Conflict(f"The name {name} is taken.", "Choose another.", "already_exists")
     with context.database.write() as connection:
-        first = account_named(connection, arguments.admin, "user") if arguments.admin else context.caller.user
-        team = store_team(context, connection, arguments.name)
-        if first:
+        accounts.serialise(connection)
+        first = account_named(connection, arguments.admin, "user") if arguments.admin else me
+        team = store_team(context, connection, name)
+        if me and first and first.id != me.id:
+            if not me.is_admin:
+                set_member(context, connection, team, me, "admin")
+            invite_to_team(context, connection, team, first, "admin")
+        elif first:
             set_member(context, connection, team, first, "admin")
-        return _summary(connection, team)
+        return _summary(context, connection, team)
 
 
 @operation(Effect.READ, "List your teams and their members. A server admin sees every team.", human_only=True)
@@ -67,17 +81,18 @@ def list_teams(context: Context, arguments: Listing) -> Page[Team]:
     with context.database.read() as connection:
         own = None if is_server_admin(context) else accounts.teams_of(connection, context.user.id)
         teams = [team for team in accounts.every(connection, "team") if own is None or team.name in own]
-        return page_of([_summary(connection, team) for team in teams], arguments.cursor, arguments.limit)
+        return page_of([_summary(context, connection, team) for team in teams], arguments.cursor, arguments.limit)
 
 
-@operation(Effect.MANAGE, "Add a user to a team, or change their role in it. For its admins.", idempotent=True)
+@operation(Effect.MANAGE, "Invite a user to a team, or change their role in it. For its admins.", idempotent=True)
 def join_team(context: Context, arguments: JoinTeam) -> Team:
     with keeping_admins(context) as connection:
         team = led_team(context, connection, arguments.team)
         user = account_named(connection, arguments.user, "user")
-        role = arguments.role or accounts.teams_of(connection, user.id).get(team.name, "member")
-        set_member(context, connection, team, user, role)
-        return _summary(connection, team)
+        held = accounts.teams_of(connection, user.id).get(team.name)
+        put = set_member if held or context.caller.is_shell else invite_to_team
+        put(context, connection, team, user, arguments.role or held or "member")
+        return _summary(context, connection, team)
 
 
 @operation(Effect.MANAGE, "Leave a team or, as its admin, remove someone from it.", idempotent=True)
@@ -92,7 +107,7 @@ def leave_team(context: Context, arguments: Membership) -> LeftTeam:
         set_member(context, connection, team, user, None)
         held = vaults.granted(connection, user.id)
         keeps = {record.full_name: str(role) for record, role in held if record.owner_id == team.id}
-        return LeftTeam(**dict(_summary(connection, team)), keeps=keeps)
+        return LeftTeam(**dict(_summary(context, connection, team)), keeps=keeps)
 
 
 def led_team(context: Context, connection: Connection, name: str) -> Account:
@@ -111,8 +126,15 @@ def store_team(context: Context, connection: Connection, name: str) -> Account:
 
 def set_member(context: Context, connection: Connection, team: Account, user: Account, role: TeamRole | None) -> None:
     accounts.set_membership(connection, team.id, user.id, role)
+    invitations.remove_for(connection, team.id, user.id)
     context.audit(connection, "join_team" if role else "leave_team", team=team.name, user=user.name, role=role)
 
 
-def _summary(connection: Connection, team: Account) -> Team:
-    return Team(name=team.name, members={user.name: role for user, role in accounts.members(connection, team.id)})
+def _summary(context: Context, connection: Connection, team: Account) -> Team:
+    waiting = standing(connection, context.settings, context.now(), team_id=team.id)
+    invited = ((account_of(connection, each.invitee_id), each.role) for each in waiting)
+    return Team(
+        name=team.name,
+        members={user.name: role for user, role in accounts.members(connection, team.id)},
+        invited={user.name: role for user, role in invited if user},
+    )

@@ -8,7 +8,7 @@ from pydantic import Field
 from keepyard.access.credentials import secret_hash
 from keepyard.access.names import NO_MAIL, PERSONAL, checked_email, checked_name
 from keepyard.access.passwords import check_password, password_hash
-from keepyard.db import accounts, passkeys, sign_in
+from keepyard.db import account_links, accounts, passkeys, sign_in
 from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
@@ -53,6 +53,7 @@ class ResetPassword(Arguments):
 class User(Result):
     name: str
     email: str | None
+    email_confirmed: bool = Field(description="Whether the shell, a provider or the user has shown it to be theirs.")
     admin: bool
     disabled: bool
     has_password: bool
@@ -93,7 +94,7 @@ def new_user(services: Services, wanted: AddUser, *, email_verified: bool) -> Ac
     )
 
 
-def store_user(context: Context, user: Account, also: Callable[[Connection], None] = lambda _: None) -> None:
+def store_user(context: Context, user: Account, also: Callable[[Connection], object] = lambda _: None) -> None:
     """Record the user, their personal vault and whatever `also` does, all or nothing."""
 
     def add(connection: Connection) -> None:
@@ -128,7 +129,7 @@ def update_user(context: Context, arguments: UpdateUser) -> User:
         # A provider's sign-in finds an account by its address, so changing it could hand the account to someone else.
         if not context.caller.is_shell:
             raise Forbidden("Only the server's shell can change an email address.", "Ask the server's operator.")
-        values |= {"email": checked_email(arguments.email), "email_verified": True}
+        values |= {"email": checked_email(arguments.email), "email_verified": True, "email_standing": "given"}
     if arguments.admin is not None:
         values["is_admin"] = arguments.admin
     if arguments.disabled is not None:
@@ -143,6 +144,8 @@ def update_user(context: Context, arguments: UpdateUser) -> User:
             raise Conflict("That would leave the server with no admin.", "Make another admin first.")
         if arguments.disabled:
             sign_in.end_sessions(connection, user.id)
+        if arguments.disabled or arguments.email is not None:
+            account_links.remove_all(connection, user.id)
         changed = arguments.model_dump(exclude={"name"}, exclude_none=True)
         context.audit(connection, "update_user", user=user.name, **changed)
     return _described(context, user.name)
@@ -153,15 +156,19 @@ def update_user(context: Context, arguments: UpdateUser) -> User:
     "Change your password. Your other browsers are signed out and your passkeys removed; your tokens keep working.",
 )
 def change_password(context: Context, arguments: ChangePassword) -> User:
-    user, hashed = context.user, password_hash(arguments.new_password)
+    hashed = password_hash(arguments.new_password)
+    require_password(context, arguments.current_password)
+    return _set_password(context, context.user, hashed, "change_password", keep_passkeys=arguments.keep_passkeys)
+
+
+def require_password(context: Context, password: str) -> None:
+    """For a change that someone who has only found a signed-in browser, or a token, must not make."""
+    user = context.user
     if not user.password_hash:
         raise Forbidden("Your account has no password.", "The server's operator can set one.")
-    if not check_password(
-        context.database, user.name, user.password_hash, arguments.current_password, user.id, context.now()
-    ):
+    if not check_password(context.database, user.name, user.password_hash, password, user.id, context.now()):
         remedy = "Try again, or ask the server's operator to reset it."
         raise Forbidden("That is not your current password.", remedy).about("current_password")
-    return _set_password(context, user, hashed, "change_password", keep_passkeys=arguments.keep_passkeys)
 
 
 @operation(Effect.MANAGE, "Replace a user's password, remove their passkeys, and sign their browsers out.")
@@ -175,15 +182,22 @@ def reset_password(context: Context, arguments: ResetPassword) -> User:
 
 def _set_password(context: Context, user: Account, hashed: str, action: str, *, keep_passkeys: bool = False) -> User:
     with context.database.write() as connection:
-        accounts.serialise(connection)
-        accounts.change(connection, user.id, password_hash=hashed)
-        sign_in.end_sessions(connection, user.id, but=context.caller.session)
-        sign_in.clear_attempts(connection, secret_hash(user.name))
-        context.audit(connection, action, user=user.name)
-        # Whoever knew the old password, be it an intruder or the admin who chose it, could have added a passkey.
-        for removed in () if keep_passkeys else passkeys.remove(connection, user_id=user.id):
-            context.audit(connection, "remove_passkey", user=user.name, passkey=removed)
+        store_password(context, connection, user, hashed, action, keep_passkeys=keep_passkeys)
     return _described(context, user.name)
+
+
+def store_password(
+    context: Context, connection: Connection, user: Account, hashed: str, action: str, *, keep_passkeys: bool = False
+) -> None:
+    accounts.serialise(connection)
+    accounts.change(connection, user.id, password_hash=hashed)
+    account_links.remove_all(connection, user.id)
+    sign_in.end_sessions(connection, user.id, but=context.caller.session)
+    sign_in.clear_attempts(connection, secret_hash(user.name))
+    context.audit(connection, action, user=user.name)
+    # Whoever knew the old password, be it an intruder or the admin who chose it, could have added a passkey.
+    for removed in () if keep_passkeys else passkeys.remove(connection, user_id=user.id):
+        context.audit(connection, "remove_passkey", user=user.name, passkey=removed)
 
 
 def _can_administer(user: Account) -> bool:
@@ -199,6 +213,7 @@ def _summary(connection: Connection, user: Account) -> User:
     return User(
         name=user.name,
         email=user.email,
+        email_confirmed=user.own_email is not None,
         admin=user.is_admin,
         disabled=user.disabled_at is not None,
         has_password=user.password_hash is not None,

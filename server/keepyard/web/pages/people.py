@@ -4,17 +4,45 @@ from typing import Any
 
 from litestar import Response
 
+from keepyard.errors import Conflict, NotFound, quoted
 from keepyard.operations.admin.authority import is_server_admin
-from keepyard.operations.admin.invitations import create_invitation, list_invitations, revoke_invitation
+from keepyard.operations.admin.invitations import (
+    CreatedInvitation,
+    accept_invitation,
+    accept_invitation_link,
+    create_invitation,
+    decline_invitation,
+    list_invitations,
+    list_received_invitations,
+    revoke_invitation,
+)
+from keepyard.operations.admin.inviting import may_form_teams
 from keepyard.operations.admin.teams import add_team, join_team, leave_team, list_teams
 from keepyard.operations.admin.users import list_users, update_user
 from keepyard.web.page import Visit, page
 
+_TEAMS = "/admin/teams"
 
-def _people(visit: Visit, link: str | None = None) -> Response[Any]:
+
+def _people(visit: Visit, created: CreatedInvitation | None = None) -> Response[Any]:
     people, invitations = visit.call(list_users).items, visit.call(list_invitations).items
     return visit.show(
-        "people.html", people=people, invitations=invitations, teams=visit.call(list_teams).items, link=link
+        "people.html", people=people, invitations=invitations, teams=visit.call(list_teams).items, created=created
+    )
+
+
+def _teams(visit: Visit, created: CreatedInvitation | None = None) -> Response[Any]:
+    context = visit.context
+    teams = sorted(visit.call(list_teams).items, key=lambda team: context.user.name not in team.members)
+    records = [access.record for access in context.reachable()]
+    return visit.show(
+        "teams.html",
+        teams=teams,
+        team_vaults={team.name: [each.full_name for each in records if each.owner == team.name] for team in teams},
+        invitations=visit.call(list_invitations).items,
+        waiting=visit.call(list_received_invitations).items,
+        may_form=may_form_teams(context.settings, context.user),
+        created=created,
     )
 
 
@@ -37,23 +65,63 @@ def update(visit: Visit) -> Response[Any]:
 @page("/admin/invite", "POST")
 def invite(visit: Visit) -> Response[Any]:
     given = {name: visit.field(name).strip() or None for name in ("email", "team", "admin")}
-    return _people(visit, visit.call(create_invitation, **given).url)
+    return _people(visit, visit.call(create_invitation, **given))
 
 
 @page("/admin/withdraw", "POST")
 def withdraw(visit: Visit) -> Response[Any]:
     visit.call(revoke_invitation, id=visit.field("id"))
-    return visit.go("/admin", "That link no longer works.")
+    return visit.go(_TEAMS if visit.field("back") == "teams" else "/admin", "That invitation no longer works.")
 
 
-@page("/admin/teams")
+@page(_TEAMS)
 def teams(visit: Visit) -> Response[Any]:
-    return visit.show("teams.html", teams=visit.call(list_teams).items)
+    return _teams(visit)
 
 
-@page("/admin/teams", "POST")
+@page(_TEAMS, "POST")
 def create_team(visit: Visit) -> Response[Any]:
-    return visit.go("/admin/teams", f"Added the team {visit.call(add_team, name=visit.field('name')).name}.")
+    team = visit.call(add_team, name="-".join(visit.field("name").split()))
+    return visit.go(_TEAMS, f"Added the team {team.name}.")
+
+
+@page(f"{_TEAMS}/invite", "POST")
+def invite_to_team(visit: Visit) -> Response[Any]:
+    """Someone who has an account is asked there. Any other address gets a link."""
+    team, who, role = visit.field("team"), visit.field("user").strip(), visit.field("role") or "member"
+    before = next((each for each in visit.call(list_teams).items if each.name == team), None)
+    try:
+        # Without a role, inviting one of the team's admins by mistake does not demote them.
+        after = visit.call(join_team, NotFound, team=team, user=who, role=None if role == "member" else role)
+    except NotFound:
+        if "@" not in who:
+            remedy = "Check the name, or give their email address."
+            raise NotFound(f"No one here is called {quoted(who)}.", remedy) from None
+        return _teams(visit, visit.call(create_invitation, team=team, email=who, role=role))
+    if after == before:
+        return visit.go(_TEAMS, f"{who} is already in {team}, or invited to it.")
+    is_promoted = before and after.members != before.members
+    return visit.go(_TEAMS, f"{who} is now an admin." if is_promoted else f"Invited {who}, who joins by accepting.")
+
+
+@page(f"{_TEAMS}/accept", "POST")
+def accept(visit: Visit) -> Response[Any]:
+    return visit.go(_TEAMS, f"You have joined {visit.call(accept_invitation, id=visit.field('id')).team}.")
+
+
+@page(f"{_TEAMS}/join", "POST")
+def join(visit: Visit) -> Response[Any]:
+    try:
+        joined = visit.call(accept_invitation_link, link=visit.field("secret"))
+    except (Conflict, NotFound) as refusal:
+        # The page with the form is open to strangers, and has no place for a refusal.
+        return visit.go(_TEAMS, str(refusal))
+    return visit.go(_TEAMS, f"You have joined {joined.team}.")
+
+
+@page(f"{_TEAMS}/decline", "POST")
+def decline(visit: Visit) -> Response[Any]:
+    return visit.go(_TEAMS, f"You have declined to join {visit.call(decline_invitation, id=visit.field('id')).team}.")
 
 
 @page("/admin/members", "POST")
@@ -61,5 +129,5 @@ def set_member(visit: Visit) -> Response[Any]:
     member = {"team": visit.field("team"), "user": visit.field("user")}
     if role := visit.field("role"):
         visit.call(join_team, role=role, **member)
-        return visit.go("/admin/teams", "Saved.")
-    return visit.go("/admin/teams", f"Saved.{visit.call(leave_team, **member).caution()}")
+        return visit.go(_TEAMS, "Saved.")
+    return visit.go(_TEAMS, f"Saved.{visit.call(leave_team, **member).caution()}")

@@ -1,0 +1,1 @@
+"""Mail: invitations, password resets, confirming an address, and word of waiting approvals."""
