@@ -44,7 +44,7 @@ def feeding(context: Context) -> list[Access]:
     """The caller's default vault, then the others that they chose or belong to. Empty ones are left out.
 
     Anyone can grant a role to anyone, or to a team, so a grant alone never lets a vault speak to an agent. Ownership
-    does: only a server admin makes a team, and a vault changes hands only when its new owner accepts it.
+    does: a person joins a team only by accepting, and a vault changes hands only when its new owner accepts it.
     """
     user, token = context.caller.user, context.caller.token
     if user is None:

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0019_invitations_and_mail"
-down_revision = "0018_form_submissions"
+revision = "0020_invitations_and_mail"
+down_revision = "0019_leaving"
 
 MOMENT = sa.DateTime(timezone=True)
 
