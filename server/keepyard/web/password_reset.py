@@ -9,11 +9,13 @@ from keepyard.errors import Invalid
 from keepyard.http.requests import AnyRequest
 from keepyard.operations.admin import password_resets
 from keepyard.operations.admin.sessions import start_session
-from keepyard.operations.admin.tokens import list_apps, list_tokens
 from keepyard.web import session
 from keepyard.web.html import html
 from keepyard.web.login import public_page
-from keepyard.web.page import Visit, page
+from keepyard.web.page import Visit
+
+_SIGN_INS = "/account/sign-ins"
+_DONE = "Your password is set, and your other browsers are signed out. Any tokens and apps on this page still work."
 
 
 @route("/reset/{secret:str}", http_method=["GET", "POST"])
@@ -29,14 +31,9 @@ async def reset_page(request: AnyRequest, secret: FromPath[str]) -> Response[Any
             user = password_resets.reset(visitor, secret, form.get("password", ""))
         except Invalid as problem:
             return html(request, "reset.html", problem.code, name=name, problem=problem)
-        return session.with_session(request, start_session(visitor, user, "reset"), "/account/after-reset")
+        secret_of_session, visit = start_session(visitor, user, "reset"), Visit(request, visitor.as_user(user))
+        response = session.with_session(request, secret_of_session, _SIGN_INS)
+        response.cookies.extend(visit.go(_SIGN_INS, _DONE).cookies)
+        return response
 
     return await public_page(request, view)
-
-
-@page("/account/after-reset")
-def after_reset(visit: Visit) -> Response[Any]:
-    now = visit.context.now()
-    unrevoked = (each for each in visit.call(list_tokens).items if not each.revoked_at)
-    tokens = [each for each in unrevoked if not each.expires_at or each.expires_at > now]
-    return visit.show("after_reset.html", tokens=tokens, apps=visit.call(list_apps).items)

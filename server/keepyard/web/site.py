@@ -70,6 +70,7 @@ WEB_APP = Wiring(
     SLOTS(("account tabs", "account_data_tab.html")),
     handlers_of(attaching),
     handlers_of(password_reset),
+    needs.NEEDS(people.invitations_to_answer),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(

@@ -1,3 +1,6 @@
+from functools import partial
+from urllib.parse import urlsplit
+
 import pytest
 
 from keepyard.db import accounts, sign_in
@@ -106,6 +109,22 @@ def test_an_admin_who_types_their_own_mailbox_cannot_reset_the_password(yard):
     yard._users.add("bob")
     site.confirm("bob", "bob@example.org")
     assert [message.recipients for message in site.forgot("bob")] == [["bob@example.org"]]
+
+
+@pytest.mark.parametrize("way", ["change", "shell", "printed link", "change and keep", "mailed link"])
+def test_a_mailbox_that_was_confirmed_with_the_old_password_cannot_reset_the_new(yard, way):
+    site = Site(yard)
+    site.confirm("alice", "whoever@example.org")
+    change = partial(yard.human(), "change_password", currentPassword=PASSWORD, newPassword=NEW)
+    {
+        "change": change,
+        "shell": lambda: yard.shell("reset_password", name="alice", password=NEW),
+        "printed link": lambda: site.reset(urlsplit(yard.shell("create_reset_link", name="alice")["url"]).path),
+        "change and keep": lambda: change(keepEmail=True),
+        "mailed link": lambda: site.reset(link_in(site.forgot()[-1])),
+    }[way]()
+    site.mail()
+    assert site.signs_in("alice", NEW) and len(site.forgot()) == (way in ("change and keep", "mailed link"))
 
 
 def test_an_address_changes_only_with_the_password_the_mailbox_and_the_account(db_yard):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from keepyard.access.credentials import secret_hash
+from keepyard.access.credentials import require_not_ended, secret_hash
 from keepyard.access.names import checked_email
 from keepyard.db import account_links, accounts
 from keepyard.db.account_links import AccountLink
@@ -41,6 +41,7 @@ def change_email(context: Context, arguments: ChangeEmail) -> OwnEmail:
     pending = bool(context.settings.smtp_url) and email != user.own_email
     with context.database.write() as connection:
         accounts.serialise(connection)
+        require_not_ended(connection, context.caller, context.now())
         if earlier := account_links.of(connection, "confirm", user.id, context.now()):
             account_links.remove(connection, earlier.id)
         if pending:
@@ -59,6 +60,7 @@ def confirm_email(context: Context, arguments: ConfirmEmail) -> OwnEmail:
     user = context.user
     with context.database.write() as connection:
         accounts.serialise(connection)
+        require_not_ended(connection, context.caller, context.now())
         email = address_to_confirm(context, connection, arguments.link)
         if any(other.own_email and other.id != user.id for other in accounts.with_email(connection, email)):
             raise Conflict(f"Another account here has the address {email}.", "Change it there first, or use another.")

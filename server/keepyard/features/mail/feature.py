@@ -12,6 +12,7 @@ from keepyard.operations.common.operation import operations_of
 from keepyard.operations.common.options import OPTIONS
 from keepyard.web.assets import WEB_FOLDERS
 from keepyard.web.html import SLOTS
+from keepyard.web.needs import NEEDS
 from keepyard.worker.job import JOBS, Job
 
 MAIL = Wiring(
@@ -23,6 +24,7 @@ MAIL = Wiring(
     handlers_of(pages),
     WEB_FOLDERS(Path(__file__).parent),
     SLOTS(("account", "mail/account.html"), ("forgot password", "mail/login.html")),
+    NEEDS(pages.unconfirmed_address),
     OPTIONS(approvals.MAIL_APPROVALS),
     INVITATION_SENDERS(queueing.queue_invitation),
     JOBS(

@@ -77,7 +77,9 @@ def _confirmation(services: Services, connection: Connection, mail: Mail) -> Let
 
 def _address_changed(services: Services, connection: Connection, mail: Mail) -> Letter | None:
     user = accounts.with_id(connection, mail.about)
-    return user and Letter(
+    if not user:
+        return None
+    return Letter(
         "Your Keepyard address has changed",
         f"The account {user.name} at {services.settings.base_url} now has another address, so password resets no "
         "longer come here.\n\nIf you did not do this, tell the server's operator at once.\n",

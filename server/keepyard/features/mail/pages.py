@@ -1,17 +1,21 @@
 """Asking for a password reset, and setting one's address."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from litestar import Response, route
 
+from keepyard.access.permissions import Access
 from keepyard.errors import TooMany
 from keepyard.features.mail import resets
 from keepyard.features.mail.addresses import address_to_confirm, change_email, confirm_email
 from keepyard.http.replies import error_headers
 from keepyard.http.requests import AnyRequest
+from keepyard.operations.common.services import Context
 from keepyard.web import session
 from keepyard.web.html import html
 from keepyard.web.login import public_page
+from keepyard.web.needs import Need
 from keepyard.web.page import Visit, page
 
 
@@ -32,6 +36,14 @@ async def forgot(request: AnyRequest) -> Response[Any]:
         return session.see_other("/forgot?asked=1")
 
     return await public_page(request, view)
+
+
+def unconfirmed_address(context: Context, _: Sequence[Access]) -> Iterator[Need]:
+    """It is too late to confirm one once the password is forgotten."""
+    if context.settings.smtp_url and context.user.password_hash and not context.user.own_email:
+        yield Need(
+            "Confirm your email address", "/account#email", "person", "To reset a password and hear of approvals"
+        )
 
 
 @page("/account/email", "POST")

@@ -124,21 +124,19 @@ def revoke_invitation(context: Context, arguments: WhichInvitation) -> Invitatio
 @operation(Effect.READ, "List the invitations to teams that wait for your answer.", human_only=True)
 def list_received_invitations(context: Context, arguments: Listing) -> Page[InvitationSummary]:
     require_full_rights(context)
-    with context.database.read() as connection:
-        found = standing(connection, context.settings, context.now(), invitee_id=context.user.id)
-        return page_of([summary_of(connection, each) for each in found], arguments.cursor, arguments.limit)
+    return page_of(received(context), arguments.cursor, arguments.limit)
 
 
 @operation(Effect.MANAGE, "Join a team that has invited you. Its vaults then feed your agents.")
 def accept_invitation(context: Context, arguments: WhichInvitation) -> InvitationSummary:
     with context.database.write() as connection:
-        return redeem(context, connection, _received(context, connection, arguments.id))
+        return redeem(context, connection, _own(context, connection, arguments.id))
 
 
 @operation(Effect.MANAGE, "Decline an invitation to a team.")
 def decline_invitation(context: Context, arguments: WhichInvitation) -> InvitationSummary:
     with context.database.write() as connection:
-        summary = summary_of(connection, _received(context, connection, arguments.id))
+        summary = summary_of(connection, _own(context, connection, arguments.id))
         if not invitations.remove(connection, summary.id):
             raise _gone()
         context.audit(connection, "decline_invitation", invitation=summary.id, team=summary.team)
@@ -155,6 +153,12 @@ def accept_invitation_link(context: Context, arguments: InvitationLink) -> Invit
         if invitation.team_id is None:
             raise Conflict("This invitation makes a new account, and you have one.", "Sign out to use it.")
         return redeem(context, connection, invitation)
+
+
+def received(context: Context) -> list[InvitationSummary]:
+    with context.database.read() as connection:
+        found = standing(connection, context.settings, context.now(), invitee_id=context.user.id)
+        return [summary_of(connection, each) for each in found]
 
 
 def link_to(settings: Settings, secret: str) -> str:
@@ -241,7 +245,7 @@ def _manages(context: Context, connection: Connection, invitation: InvitationSum
     return is_server_admin(context) or bool(invitation.team and leads(context, connection, invitation.team))
 
 
-def _received(context: Context, connection: Connection, invitation_id: str) -> Invitation:
+def _own(context: Context, connection: Connection, invitation_id: str) -> Invitation:
     mine = {"id": one_line(invitation_id), "invitee_id": context.user.id}
     if found := standing(connection, context.settings, context.now(), **mine):
         return found[0]

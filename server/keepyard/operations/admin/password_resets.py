@@ -77,8 +77,8 @@ def reset(visitor: Visitor, secret: str, password: str) -> Account:
         found = _find(visitor, connection, secret)
         if found is None or not account_links.remove(connection, found[0].id):
             raise _gone()
-        user = found[1]
-        store_password(visitor.as_user(user), connection, user, hashed, "reset_password")
+        link, user = found
+        store_password(visitor.as_user(user), connection, user, hashed, "reset_password", keep_email=bool(link.email))
     return user
 
 

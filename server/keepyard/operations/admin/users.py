@@ -43,6 +43,7 @@ class ChangePassword(Arguments):
     current_password: str
     new_password: str
     keep_passkeys: bool = Field(False, description="Whoever knew the old password could have added one.")
+    keep_email: bool = Field(False, description="Whether an address that was confirmed from this account stays so.")
 
 
 class ResetPassword(Arguments):
@@ -158,7 +159,8 @@ def update_user(context: Context, arguments: UpdateUser) -> User:
 def change_password(context: Context, arguments: ChangePassword) -> User:
     hashed = password_hash(arguments.new_password)
     require_password(context, arguments.current_password)
-    return _set_password(context, context.user, hashed, "change_password", keep_passkeys=arguments.keep_passkeys)
+    kept = {"keep_passkeys": arguments.keep_passkeys, "keep_email": arguments.keep_email}
+    return _set_password(context, context.user, hashed, "change_password", **kept)
 
 
 def require_password(context: Context, password: str) -> None:
@@ -180,14 +182,21 @@ def reset_password(context: Context, arguments: ResetPassword) -> User:
     return _set_password(context, user, password_hash(arguments.password), "reset_password")
 
 
-def _set_password(context: Context, user: Account, hashed: str, action: str, *, keep_passkeys: bool = False) -> User:
+def _set_password(context: Context, user: Account, hashed: str, action: str, **kept: bool) -> User:
     with context.database.write() as connection:
-        store_password(context, connection, user, hashed, action, keep_passkeys=keep_passkeys)
+        store_password(context, connection, user, hashed, action, **kept)
     return _described(context, user.name)
 
 
 def store_password(
-    context: Context, connection: Connection, user: Account, hashed: str, action: str, *, keep_passkeys: bool = False
+    context: Context,
+    connection: Connection,
+    user: Account,
+    hashed: str,
+    action: str,
+    *,
+    keep_passkeys: bool = False,
+    keep_email: bool = False,
 ) -> None:
     accounts.serialise(connection)
     accounts.change(connection, user.id, password_hash=hashed)
@@ -198,6 +207,10 @@ def store_password(
     # Whoever knew the old password, be it an intruder or the admin who chose it, could have added a passkey.
     for removed in () if keep_passkeys else passkeys.remove(connection, user_id=user.id):
         context.audit(connection, "remove_passkey", user=user.name, passkey=removed)
+    # They could as well have confirmed their own mailbox, to reset the new password from there.
+    current = accounts.with_id(connection, user.id)
+    if current and current.email_standing == "confirmed" and not keep_email:
+        accounts.change(connection, user.id, email_standing="given")
 
 
 def _can_administer(user: Account) -> bool:

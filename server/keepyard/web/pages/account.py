@@ -48,7 +48,11 @@ def password(visit: Visit) -> Response[Any]:
     keep = bool(visit.field("keep_passkeys"))
     removed = " Your passkeys are removed." if visit.call(list_passkeys).items and not keep else ""
     visit.call(
-        change_password, current_password=visit.field("current"), new_password=visit.field("new"), keep_passkeys=keep
+        change_password,
+        current_password=visit.field("current"),
+        new_password=visit.field("new"),
+        keep_passkeys=keep,
+        keep_email=bool(visit.field("keep_email")),
     )
     return visit.go("/account", f"Your password is changed, and your other browsers are signed out.{removed}")
 

@@ -1,9 +1,11 @@
 """People, invitations and teams."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from litestar import Response
 
+from keepyard.access.permissions import Access
 from keepyard.errors import Conflict, NotFound, quoted
 from keepyard.operations.admin.authority import is_server_admin
 from keepyard.operations.admin.invitations import (
@@ -14,11 +16,14 @@ from keepyard.operations.admin.invitations import (
     decline_invitation,
     list_invitations,
     list_received_invitations,
+    received,
     revoke_invitation,
 )
 from keepyard.operations.admin.inviting import may_form_teams
 from keepyard.operations.admin.teams import add_team, join_team, leave_team, list_teams
 from keepyard.operations.admin.users import list_users, update_user
+from keepyard.operations.common.services import Context
+from keepyard.web.needs import Need
 from keepyard.web.page import Visit, page
 
 _TEAMS = "/admin/teams"
@@ -44,6 +49,11 @@ def _teams(visit: Visit, created: CreatedInvitation | None = None) -> Response[A
         may_form=may_form_teams(context.settings, context.user),
         created=created,
     )
+
+
+def invitations_to_answer(context: Context, _: Sequence[Access]) -> Iterator[Need]:
+    for each in received(context):
+        yield Need(f"{each.invited_by} invites you to the team {each.team}", _TEAMS, "people", "Join or decline")
 
 
 @page("/admin")

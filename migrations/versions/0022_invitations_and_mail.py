@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0020_invitations_and_mail"
-down_revision = "0019_leaving"
+revision = "0022_invitations_and_mail"
+down_revision = "0021_sign_ins"
 
 MOMENT = sa.DateTime(timezone=True)
 
