@@ -64,6 +64,14 @@ def written_by(connection: Connection, vault_id: str, user_id: str) -> list[tupl
     return [(name, changes, at) for name, changes, at in connection.execute(query.group_by(path).order_by(path))]
 
 
+def team_deleters(connection: Connection, name: str) -> set[str | None]:
+    """The ids of those who have deleted a team of this name. None stands for the shell."""
+    deletions = audit.c.vault_id.is_(None), audit.c.action == "delete_team", audit.c.outcome == "ok"
+    return set(
+        connection.scalars(select(audit.c.user_id).where(*deletions, audit.c.detail["team"].as_string() == name))
+    )
+
+
 def _conditions(sight: Visibility, wanted: Filter) -> list[ColumnElement[bool]]:
     of_accounts = audit.c.vault_id.is_(None) & audit.c.action.in_(sight.actions)
     if sight.user_id:

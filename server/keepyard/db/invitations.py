@@ -6,7 +6,7 @@ from typing import Annotated
 
 from sqlalchemy import Connection, String, delete, insert, select, update
 
-from keepyard.db.accounts import TeamRole
+from keepyard.db.accounts import TeamRole, memberships
 from keepyard.db.schema import PRIMARY, UNIQUE, AccountId, Digest, Id, sql, table_of
 
 
@@ -47,6 +47,13 @@ def set_mailed(connection: Connection, invitation_id: str, secret_hash: str) -> 
 
 def remove_for(connection: Connection, team_id: str, user_id: str) -> None:
     connection.execute(delete(invitations).where(invitations.c.team_id == team_id, invitations.c.invitee_id == user_id))
+
+
+def remove_unbacked(connection: Connection, team_id: str) -> None:
+    """Remove those whose maker is no admin of the team, so that no later change brings them back."""
+    admins = select(memberships.c.user_id).where(memberships.c.team_id == team_id, memberships.c.role == "admin")
+    unbacked = invitations.c.inviter_id.is_not(None), invitations.c.inviter_id.not_in(admins)
+    connection.execute(delete(invitations).where(invitations.c.team_id == team_id, *unbacked))
 
 
 def remove(connection: Connection, invitation_id: str) -> bool:

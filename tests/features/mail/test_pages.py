@@ -15,6 +15,7 @@ def look(page):
     for scheme, width in (("light", 1280), ("dark", 360)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
+        page.evaluate("scrollTo(0, 0)")
         assert_accessible(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
     assert_no_internals(page)

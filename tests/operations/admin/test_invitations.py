@@ -130,3 +130,26 @@ def test_an_address_that_a_member_typed_draws_in_nothing_meant_for_its_owner(db_
     db_yard.user("root", admin=True)
     assert use(server, db_yard.human("root")("create_invitation", email="boss@example.org"), "boss") == 303
     assert bob("grant", **share)["to"] == "boss"
+
+
+def test_a_stranger_cannot_take_a_deleted_teams_name_to_feed_those_who_followed_it(db_yard):
+    alice, bob = crew(db_yard)
+    bob("add_team", name="club")
+    alice("join_team", team="crew", user="bob")
+    bob("join_team", team="club", user="alice")
+    bob("delete_team", team="club")
+    assert waiting(alice) == [] and alice.refused("add_team", name="club")["code"] == 409
+    assert use(db_yard.serve(), alice("create_invitation", team="crew"), "club") == 409
+    assert bob("add_team", name="club")["members"] == {"bob": "admin"}
+
+
+def test_emptying_a_team_revives_no_invitation_of_a_server_admin_who_left_it(db_yard):
+    db_yard.user("root", admin=True)
+    root, bob, puppet = (db_yard.human(name) for name in ("root", "bob", "puppet"))
+    root("add_team", name="crew")
+    root("join_team", team="crew", user="puppet", role="admin")
+    [kept] = waiting(puppet)
+    db_yard.shell("join_team", team="crew", user="bob", role="admin")
+    bob("leave_team", team="crew", user="root")
+    root("delete_user", user="bob", confirm="bob")
+    assert puppet.refused("accept_invitation", id=kept)["code"] == 404

@@ -5,12 +5,13 @@ from contextlib import contextmanager
 
 from keepyard.access.names import checked_email, checked_name
 from keepyard.access.permissions import reachable
-from keepyard.db import accounts, vaults
+from keepyard.db import accounts, audit_search, vaults
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
 from keepyard.db.vaults import VaultRecord
 from keepyard.errors import Conflict, Forbidden, Invalid, NotFound, quoted
 from keepyard.operations.common.services import Context
+from keepyard.settings import Settings
 
 
 def is_server_admin(context: Context) -> bool:
@@ -87,7 +88,22 @@ def _with_email(connection: Connection, email: str) -> Account:
 
 def require_unused(connection: Connection, name: str) -> None:
     if accounts.named(connection, name):
-        raise Conflict(f"The name {name} is taken.", "Choose another.", "already_exists")
+        raise name_taken(name)
+
+
+def is_reserved(connection: Connection, settings: Settings, name: str, taker_id: str | None = None) -> bool:
+    """Whether the name would let a member who takes it feed people's agents unasked.
+
+    The provider puts people in the teams that groups are mapped to. And people's settings and projects may still name
+    a deleted team's vaults, so only whoever deleted it may have its name again.
+    """
+    mapped = {team.strip().lower() for team in settings.oidc_teams.values()}
+    deleters = audit_search.team_deleters(connection, name)
+    return name in mapped or any(each is None or each != taker_id for each in deleters)
+
+
+def name_taken(name: str) -> Conflict:
+    return Conflict(f"The name {name} is taken.", "Choose another.", "already_exists")
 
 
 def subject(context: Context, connection: Connection, name: str | None) -> Account:

@@ -13,7 +13,7 @@ from keepyard.db.engine import Connection
 from keepyard.errors import Conflict, Forbidden
 from keepyard.logs import log
 from keepyard.operations.admin import invitations
-from keepyard.operations.admin.authority import require_full_rights, subject
+from keepyard.operations.admin.authority import is_reserved, require_full_rights, subject
 from keepyard.operations.admin.sessions import Visitor, start_session
 from keepyard.operations.admin.teams import set_member, store_team
 from keepyard.operations.admin.users import AddUser, new_user, store_user
@@ -143,10 +143,12 @@ def _link(context: Context, connection: Connection, claims: Claims) -> None:
 def _free_name(visitor: Visitor, wish: str) -> str:
     plain = unicodedata.normalize("NFKD", wish.partition("@")[0]).encode("ascii", "ignore").decode().lower()
     stem = re.sub(r"\.git$", "-git", re.sub(r"[^a-z0-9._]+", "-", plain)[:50].strip("._-")) or "user"
-    teams = {team.lower() for team in visitor.services.settings.oidc_teams.values()}
+    settings = visitor.services.settings
     with visitor.services.database.read() as connection:
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        return next(name for name in names if name not in teams and not accounts.named(connection, name))
+        return next(
+            name for name in names if not (accounts.named(connection, name) or is_reserved(connection, settings, name))
+        )
 
 
 def _follow(context: Context, claims: Claims) -> None:

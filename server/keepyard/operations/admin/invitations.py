@@ -14,7 +14,14 @@ from keepyard.db.engine import Connection
 from keepyard.db.invitations import Invitation
 from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Forbidden, Invalid, NotFound
-from keepyard.operations.admin.authority import is_server_admin, leads, require_full_rights, require_server_admin
+from keepyard.operations.admin.authority import (
+    is_reserved,
+    is_server_admin,
+    leads,
+    name_taken,
+    require_full_rights,
+    require_server_admin,
+)
 from keepyard.operations.admin.inviting import USUAL_LIFE, account_of, may_invite_newcomers, standing, store_invitation
 from keepyard.operations.admin.sessions import Visitor
 from keepyard.operations.admin.teams import led_team, set_member
@@ -190,6 +197,9 @@ def accept(visitor: Visitor, secret: str, name: str, password: str) -> Account:
     invitation = link.invitation
     wanted = AddUser(name=name, password=password, email=invitation.email, admin=invitation.is_admin)
     user = new_user(visitor.services, wanted, email_verified=invitation.inviter_id is None)
+    with visitor.services.database.read() as connection:
+        if is_reserved(connection, visitor.services.settings, user.name):
+            raise name_taken(user.name)
     user = user if link.vouched else replace(user, email_standing="claimed")
     context = visitor.as_user(user)
     store_user(context, user, lambda connection: redeem(context, connection, invitation))

@@ -71,7 +71,8 @@ def _stands(connection: Connection, settings: Settings, invitation: Invitation) 
     if invitation.inviter_id is None:
         return True
     inviter, team = account_of(connection, invitation.inviter_id), account_of(connection, invitation.team_id)
-    if inviter is None or inviter.disabled_at:
+    invitee = account_of(connection, invitation.invitee_id)
+    if inviter is None or inviter.disabled_at or (invitee and invitee.deleted_at):
         return False
     if team is None or invitation.is_admin:
         allowed = inviter.is_admin
@@ -84,6 +85,5 @@ def _stands(connection: Connection, settings: Settings, invitation: Invitation) 
 
 
 def _is_unused(connection: Connection, team: Account) -> bool:
-    return not accounts.members(connection, team.id) and all(
-        each.owner_id != team.id for each in vaults.every(connection)
-    )
+    owners = {each.owner_id for each in vaults.every(connection, deleted_too=True)}
+    return team.id not in owners and not accounts.members(connection, team.id)

@@ -8,12 +8,14 @@ from keepyard.db import accounts, invitations, vaults
 from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
-from keepyard.errors import Conflict, Forbidden
+from keepyard.errors import Forbidden
 from keepyard.operations.admin.authority import (
     account_named,
+    is_reserved,
     is_server_admin,
     keeping_admins,
     leads,
+    name_taken,
     require_full_rights,
     require_unused,
 )
@@ -59,11 +61,10 @@ def add_team(context: Context, arguments: AddTeam) -> Team:
     me, name = context.caller.user, checked_name(arguments.name, "team")
     if me and not may_form_teams(context.settings, me):
         raise Forbidden("On this server, only a server admin can form a team.", "Ask one.")
-    # The provider puts people in a team of this name without asking them.
-    if not is_server_admin(context) and name in (each.strip().lower() for each in context.settings.oidc_teams.values()):
-        raise Conflict(f"The name {name} is taken.", "Choose another.", "already_exists")
     with context.database.write() as connection:
         accounts.serialise(connection)
+        if me and not me.is_admin and is_reserved(connection, context.settings, name, me.id):
+            raise name_taken(name)
         first = account_named(connection, arguments.admin, "user") if arguments.admin else me
         team = store_team(context, connection, name)
         if me and first and first.id != me.id:
@@ -127,6 +128,7 @@ def store_team(context: Context, connection: Connection, name: str) -> Account:
 def set_member(context: Context, connection: Connection, team: Account, user: Account, role: TeamRole | None) -> None:
     accounts.set_membership(connection, team.id, user.id, role)
     invitations.remove_for(connection, team.id, user.id)
+    invitations.remove_unbacked(connection, team.id)
     context.audit(connection, "join_team" if role else "leave_team", team=team.name, user=user.name, role=role)
 
 
