@@ -104,3 +104,14 @@ def test_a_card_changes_its_own_file_and_only_as_the_person_saw_it(yard):
     assert "Pay Sam" in page and 'name="title"' not in page
     agent.put("tasks/broken.json", "{oops")
     assert "{oops" in person.get(f"{VAULT}/files/tasks/broken.json").text
+
+
+def test_notes_typed_into_a_task_that_was_deleted_meanwhile_are_given_back(browser, yard):
+    page, agent = browser.person(), yard.agent()
+    task = agent("write_task", title="Pay Sam")
+    page.goto(f"{VAULT}/task/{task['path']}")
+    page.get_by_role("textbox", name="Notes").fill("Hard-won words")
+    agent("delete_note", path=task["path"], baseHash=task["hash"])
+    press(page, "Save")
+    expect(page.locator("main .copyable")).to_contain_text("Hard-won words")
+    assert agent.items("list_tasks") == []

@@ -34,6 +34,7 @@ Fields = Mapping[str, list[str]]
 _TICKET = "outcome"
 _PATIENCE_SECONDS, _POLL_SECONDS = 30, 0.05
 _OUTCOME_LIFETIME = timedelta(minutes=10)
+_WORTH_KEEPING = ("text", "notes", "value")
 _NOT_SENT_BACK = {"csrf", "once", "password", "current", "new", "secret"}
 
 HOLDER = Holder(mend=lambda connection, *_: submissions.erase_contents(connection))
@@ -56,6 +57,11 @@ def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     for name, value in pairs:
         fields.setdefault(name, []).append(value)
     return fields
+
+
+def typed_text(fields: Fields) -> str:
+    """What a person would be sorry to type again, if the form's page is gone."""
+    return next((fields[name][-1] for name in _WORTH_KEEPING if name in fields), "")
 
 
 def once(request: AnyRequest, fields: Fields, act: Callable[[], Response[Any]]) -> Response[Any]:

@@ -160,7 +160,7 @@ class Visit:
             "label_of": self.label_of,
             "csrf": csrf_token(self.request),
             "flash": unquote(self.request.cookies.get(_FLASH, "")),
-            "refusal": self.refusal and asdict(self.refusal),
+            "refusal": self.refusal and asdict(self.refusal) | {"text": forms.typed_text(self.refusal.fields)},
             "request": self.request,
         }
 
@@ -175,7 +175,7 @@ def page(
 
     A POST needs the form field `csrf` or the header `X-CSRF-Token`. A request with the header `X-Requested-With`
     is a script's, and its failures are JSON. A form acts only once, and an error that its view raises is shown by the
-    field at fault, with what was typed. Where its page is out of reach, the person gets the field `text` back.
+    field at fault, with what was typed. Where its page is out of reach, the person gets their text back.
     """
 
     def declare(view: View) -> HTTPRouteHandler:
@@ -268,7 +268,7 @@ def _failed(request: AnyRequest, error: KeepyardError, body: bytes = b"", visit:
         return json_response(error.body() | {"error": for_person(error)}, error.code, error_headers(error))
     typed = ""
     with suppress(Invalid):
-        typed = _fields(request, body).get("text", [""])[-1]
+        typed = forms.typed_text(_fields(request, body))
     if isinstance(error, Unauthenticated) and not typed:
         wanted = b"?".join(filter(None, (request.scope["raw_path"], request.scope["query_string"]))).decode("latin-1")
         return see_other(url("login", next=wanted if request.method == "GET" else None))
