@@ -5,6 +5,7 @@ import json
 import pytest
 
 from keepyard.errors import Unauthenticated
+from keepyard.operations.admin import sessions
 from keepyard.operations.admin.sign_ins import browser_name
 from keepyard.operations.admin.tokens import create_token
 from keepyard.operations.common.call import call
@@ -86,6 +87,18 @@ def test_a_request_under_way_cannot_make_a_token_once_its_own_has_ended(db_yard)
     with pytest.raises(Unauthenticated):
         call(under_way, create_token, {})
     assert working(db_yard) == set()
+
+
+def test_a_sign_in_under_way_does_not_outlast_a_new_password(db_yard, monkeypatch):
+    def overtaken(*arguments, check=sessions.check_password):
+        right = check(*arguments)
+        db_yard.shell("reset_password", name="alice", password="another one")
+        return right
+
+    db_yard.user("alice", password=PASSWORD)
+    monkeypatch.setattr(sessions, "check_password", overtaken)
+    assert db_yard.serve().http().post("/login", data={"name": "alice", "password": PASSWORD}).status_code == 401
+    assert db_yard.shell.items("list_sessions", user="alice") == []
 
 
 def test_a_token_ends_with_its_maker_unless_it_is_the_one_that_retires_it(db_yard):

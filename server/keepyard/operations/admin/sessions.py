@@ -65,11 +65,16 @@ def sign_in_with_password(visitor: Visitor, name: str, password: str) -> str:
     except TooMany:
         visitor.record_repeating("sign_in", user, "throttled")
         raise
-    if not right or not user:
-        # An unknown name is not recorded: it may be a password typed in the wrong box.
-        visitor.record_refusal("sign_in", user, method="password")
-        raise Unauthenticated("That name and password do not match.", "Try again, or ask the server's operator.")
-    return start_session(visitor, user, "password")
+    if right and user:
+        require_enabled(visitor, user, "password")
+        with services.database.write() as connection:
+            accounts.serialise(connection)
+            # A new password ends every session, and must not miss one whose old password was being checked.
+            if (latest := accounts.with_id(connection, user.id)) and latest.password_hash == stored:
+                return store_session(visitor, connection, user, "password")
+    # An unknown name is not recorded: it may be a password typed in the wrong box.
+    visitor.record_refusal("sign_in", user, method="password")
+    raise Unauthenticated("That name and password do not match.", "Try again, or ask the server's operator.")
 
 
 def start_session(visitor: Visitor, user: Account, method: str) -> str:
