@@ -10,6 +10,11 @@ from keepyard.operations.admin.audit import AuditRow
 ACTIONS: dict[str, tuple[str, ...]] = {
     "sign_in": ("Signed in",),
     "sign_out": ("Signed out",),
+    "revoke_session": ("Signed a browser out", "Signed a browser of {user} out"),
+    "end_sign_ins": ("Ended all other sign-ins", "Ended the sign-ins of {user}"),
+    "add_passkey": ("Added a passkey",),
+    "rename_passkey": ("Renamed a passkey",),
+    "remove_passkey": ("Removed a passkey", "Removed a passkey of {user}"),
     "authenticate": ("Presented a token",),
     "rate_limit": ("Sent too many requests",),
     "link_identity": ("Linked a sign-in provider",),

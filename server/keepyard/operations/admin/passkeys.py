@@ -140,7 +140,7 @@ def add_passkey(context: Context, origin: str, answer: str, name: str, user_agen
         if passkeys.find(connection, credential_id=made.credential_id):
             raise Conflict("That passkey has been added already.", "Make a new one.", "already_exists")
         passkeys.add(connection, passkey)
-        context.audit(connection, "add_passkey", user=context.user.name, passkey=passkey.id)
+        context.audit(connection, "add_passkey", passkey=passkey.id)
     return _summary(passkey)
 
 
