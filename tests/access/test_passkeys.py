@@ -119,6 +119,9 @@ def test_a_new_password_removes_the_passkeys_that_whoever_knew_the_old_one_could
     assert key.add(signed_in(db_yard, server)).status_code == 303
     db_yard.shell("reset_password", name="alice", password=PASSWORD)
     assert key.sign_in(server.http()).status_code == 401 and names(db_yard) == []
+    assert key.add(signed_in(db_yard, server)).status_code == 303
+    link = db_yard.shell("create_reset_link", name="alice")["url"].removeprefix(PUBLIC_URL)
+    assert server.http().post(link, data={"password": PASSWORD}).status_code == 303 and names(db_yard) == []
 
 
 def test_a_passkey_works_only_where_the_password_would(yard):

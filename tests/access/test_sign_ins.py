@@ -68,13 +68,14 @@ def test_ending_everything_else_leaves_nothing_that_acts_for_the_person(db_yard)
     assert "Signed in as" in there.post("/device", data=allow).text
     child, bobs = made_by(db_yard.human(), "child"), db_yard.human("bob")
     upload = "/upload/" + db_yard.agent(toolsets=["all"])("create_upload_link")["url"].rpartition("/")[2]
-    assert http.get(upload).status_code == 200
+    reset = "/reset/" + db_yard.shell("create_reset_link", name="alice")["url"].rpartition("/")[2]
+    assert http.get(upload).status_code == http.get(reset).status_code == 200
 
     assert here.post("/account/sign-ins/others", data={"csrf": csrf_in(here.get("/account"))}).status_code == 303
 
     assert here.get("/account").status_code == bob.get("/account").status_code == 200 and bobs("whoami")
     assert there.get("/account").is_redirect and server.http(child).get("/api/v1/me").status_code == 401
-    assert app.status(granted) == 401 and http.get(upload).status_code == 404
+    assert app.status(granted) == 401 and http.get(upload).status_code == http.get(reset).status_code == 404
     poll = {"grant_type": "urn:ietf:params:oauth:grant-type:device_code", "client_id": "keepyard"}
     polled = http.post("/oauth/token", data=poll | {"device_code": device["device_code"]})
     for reply in (app.refresh(granted), command.refresh(login), app.exchange(code), polled):

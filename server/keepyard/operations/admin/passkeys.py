@@ -25,7 +25,7 @@ from keepyard.settings import Settings
 
 _RECENT, _MOST = timedelta(minutes=10), 20
 # Not the provider, which may sign a borrowed browser in again without asking anything.
-_PROVING_METHODS = ("password", "passkey", "invitation")
+_PROVING_METHODS = ("password", "passkey", "invitation", "reset")
 _REFUSALS = {
     "unknown": ("That passkey is not known here. It may have been removed.", "Sign in with your password."),
     "challenge": ("That took too long, or began in another browser.", "Try again."),

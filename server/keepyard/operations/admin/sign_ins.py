@@ -4,7 +4,7 @@ from pydantic import Field
 
 from keepyard.access.caller import one_line
 from keepyard.access.credentials import require_not_ended
-from keepyard.db import accounts, sign_in, tokens
+from keepyard.db import account_links, accounts, sign_in, tokens
 from keepyard.db.sign_in import Session
 from keepyard.errors import NotFound
 from keepyard.operations.admin.authority import require_full_rights, subject
@@ -85,6 +85,7 @@ def end_sign_ins(context: Context, arguments: EndSignIns) -> Ended:
         user = subject(context, connection, arguments.user)
         browsers = sum(each.secret_hash != caller.session for each in sign_in.sessions_of(connection, user.id, now))
         sign_in.end_sessions(connection, user.id, but=caller.session)
+        account_links.remove_all(connection, user.id)
         revoked = tokens.revoke_all(connection, user.id, now, but=caller.token.id if caller.token else None)
         for token_id in revoked:
             context.audit(connection, "revoke_token", user=user.name, token=token_id)
