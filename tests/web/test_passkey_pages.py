@@ -85,14 +85,15 @@ def test_a_passkey_is_added_used_renamed_and_removed(browser, later):
 def test_adding_asks_for_the_password_once_the_sign_in_is_no_longer_recent(browser, later):
     device = Device(browser)
     page = device.page
+    password = page.locator("[data-passkey]").get_by_label("Your password")
     later(minutes=11)
     press(page, "Add a passkey")
-    page.get_by_label("Your password").fill("wrong")
+    password.fill("wrong")
     press(page, "Add a passkey")
     expect(page.get_by_role("alert")).to_contain_text("not your password")
-    expect(page.get_by_label("Your password")).to_be_focused()
+    expect(password).to_be_focused()
     assert device.tell("getCredentials")["credentials"] == []
-    page.get_by_label("Your password").fill(PASSWORD)
+    password.fill(PASSWORD)
     device.add("")
     expect(page.get_by_role("list", name="Passkeys")).to_contain_text("Chrome on Linux")
 
