@@ -22,6 +22,8 @@ from keepyard.operations.common.services import Services, utc_now
 from keepyard.settings import Settings
 from keepyard.vault.storage import Clock
 from keepyard.web.assets import static_routers
+from keepyard.web.live.socket import follow
+from keepyard.web.live.watcher import Watcher
 from keepyard.web.not_found import no_such_page, wants_page
 from keepyard.worker.runner import running
 
@@ -40,12 +42,15 @@ def create_app(settings: Settings, wiring: Wiring, clock: Clock = utc_now) -> AS
             with running(services):
                 async with mcp.manager.run():
                     yield
+                await services.part(Watcher).finished()
         finally:
             services.close()
 
     life = Litestar(lifespan=[lifespan], openapi_config=None, logging_config=None)
 
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == ScopeType.WEBSOCKET:
+            return await follow(scope, receive, send)
         # The MCP SDK parses and answers its own requests, so Litestar's router would only add to their time.
         app = life if scope["type"] != ScopeType.HTTP else mcp if scope["path"].startswith("/mcp") else routes
         await app(scope, receive, send)

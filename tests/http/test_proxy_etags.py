@@ -1,14 +1,12 @@
 """Conditional requests work through a proxy that compresses replies, and so changes their ETags."""
 
-import json
 import subprocess
-from contextlib import suppress
 
 import httpx2
 import pytest
 
-from support.deployment import DEPLOY, compose
-from support.programs import eventually, free_port, need
+from support.deployment import caddy, compose
+from support.programs import need
 
 VAULT = "/api/v1/vaults/alice/personal"
 NOTE, FILE = f"{VAULT}/notes/a.md", f"{VAULT}/files/a.txt"
@@ -17,34 +15,12 @@ TEXT = "Long enough to be worth compressing. " * 100
 
 @pytest.fixture
 def through_caddy(yard, tmp_path):
-    """The Caddyfile that ships, on plain HTTP."""
-    port, person = free_port(), yard.human()
-    variables = {
-        "HOME": str(tmp_path),
-        "KEEPYARD_PUBLIC_URL": f"http://127.0.0.1:{port}",
-        "KEEPYARD_UPSTREAMS": yard.serve().url.removeprefix("http://"),
-    }
-    config = json.loads(
-        subprocess.check_output([need("caddy"), "adapt", "--config", DEPLOY / "Caddyfile"], env=variables)
-    )
-    (server,) = config["apps"]["http"]["servers"].values()
-    server["listen"] = [f"127.0.0.1:{port}"]
-    (tmp_path / "caddy.json").write_text(json.dumps(config))
-    headers = {"Authorization": f"Bearer {person.secret}"}
+    headers = {"Authorization": f"Bearer {yard.human().secret}"}
     with (
-        subprocess.Popen([need("caddy"), "run", "--config", tmp_path / "caddy.json"], env=variables) as caddy,
-        httpx2.Client(base_url=variables["KEEPYARD_PUBLIC_URL"], headers=headers, trust_env=False, timeout=60) as http,
+        caddy(tmp_path, yard.serve()) as url,
+        httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as http,
     ):
-
-        def answering():
-            with suppress(httpx2.TransportError):
-                return http.get("/healthz").is_success
-
-        try:
-            eventually(answering)
-            yield http
-        finally:
-            caddy.kill()
+        yield http
 
 
 def test_the_caddy_under_test_is_no_older_than_the_one_that_ships():

@@ -1,12 +1,15 @@
-"""Reads compose.yaml and the Dockerfile, so that tests run what they say."""
+"""Reads compose.yaml, the Dockerfile and the Caddyfile, so that tests run what they say."""
 
 import json
 import os
 import shlex
 import subprocess
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
-from support.programs import ROOT, need
+import httpx2
+
+from support.programs import ROOT, eventually, free_port, need
 
 DEPLOY = ROOT / "deploy"
 
@@ -37,3 +40,27 @@ def image():
     return SimpleNamespace(
         variables=variables, entry_point=json.loads(last["ENTRYPOINT"]), command=json.loads(last["CMD"])
     )
+
+
+@contextmanager
+def caddy(folder, *servers):
+    """The Caddyfile that ships, on plain HTTP, in front of these servers. Yields its URL."""
+    port = free_port()
+    url, upstreams = f"http://127.0.0.1:{port}", " ".join(each.url.removeprefix("http://") for each in servers)
+    variables = {"HOME": str(folder), "KEEPYARD_PUBLIC_URL": url, "KEEPYARD_UPSTREAMS": upstreams}
+    adapt = [need("caddy"), "adapt", "--config", DEPLOY / "Caddyfile"]
+    config = json.loads(subprocess.check_output(adapt, env=variables))
+    (server,) = config["apps"]["http"]["servers"].values()
+    server["listen"] = [f"127.0.0.1:{port}"]
+    (folder / "caddy.json").write_text(json.dumps(config))
+
+    def answering():
+        with suppress(httpx2.TransportError):
+            return httpx2.get(f"{url}/healthz", trust_env=False, verify=False).is_success
+
+    with subprocess.Popen([need("caddy"), "run", "--config", folder / "caddy.json"], env=variables) as process:
+        try:
+            eventually(answering)
+            yield url
+        finally:
+            process.kill()

@@ -20,6 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
 from keepyard.app import create_app
+from keepyard.cli.serve import SOCKETS
 from keepyard.http.queueing import Queue
 from support.programs import eventually
 
@@ -84,7 +85,7 @@ class ThreadServer(Server):
         port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         app = self.app = create_app(settings.model_copy(update={"port": port}), wiring, clock)
-        self.server = uvicorn.Server(uvicorn.Config(app, lifespan="on", ws="none", log_config=None, access_log=False))
+        self.server = uvicorn.Server(uvicorn.Config(app, lifespan="on", log_config=None, access_log=False, **SOCKETS))
         self.thread = threading.Thread(target=self.server.run, args=([listener],), daemon=True)
         self.thread.start()
         eventually(lambda: self.server.started or not self.thread.is_alive())

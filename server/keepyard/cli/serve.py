@@ -27,6 +27,8 @@ from keepyard.startup import loading
 _SHUTDOWN_SECONDS = 25
 _UNREAD_MILLISECONDS = 60_000
 _M_ARENA_MAX = -8
+SOCKETS: dict[str, Any] = {"ws": "websockets-sansio", "ws_max_size": 16 << 10, "ws_per_message_deflate": False}
+"""Their messages are short, and a compressor would be most of what an idle one costs."""
 
 
 @click.command(cls=Command)
@@ -51,7 +53,7 @@ def serve(**flags: object) -> None:
         factory=True,
         workers=settings.workers,
         lifespan="on",
-        ws="none",
+        **SOCKETS,
         log_config=None,
         log_level="warning",
         access_log=False,

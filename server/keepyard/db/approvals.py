@@ -123,6 +123,9 @@ _RULES = union_all(
         standing_decisions.c.until > bindparam("now"),
     ),
 )
+_WAITING_IDS = select(approvals.c.vault_id, approvals.c.id).where(
+    approvals.c.status == PENDING, approvals.c.expires_at.is_(None) | (approvals.c.expires_at > bindparam("now"))
+)
 
 
 def add(connection: Connection, approval: Approval, files: Iterable[HeldFile]) -> None:
@@ -160,6 +163,14 @@ def count_waiting(connection: Connection, now: datetime) -> dict[str, int]:
     """By vault."""
     query = select(approvals.c.vault_id, func.count()).where(_is_open(now)).group_by(approvals.c.vault_id)
     return dict(connection.execute(query).all())
+
+
+def waiting_ids(connection: Connection, now: datetime) -> dict[str, list[str]]:
+    """By vault."""
+    found: dict[str, list[str]] = {}
+    for vault_id, approval_id in sorted(connection.execute(_WAITING_IDS, {"now": now})):
+        found.setdefault(vault_id, []).append(approval_id)
+    return found
 
 
 def overdue(connection: Connection, now: datetime, started_before: datetime) -> list[Approval]:

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    func,
     insert,
     select,
 )
@@ -84,6 +85,7 @@ def today(column: KeyedColumnElement[Any]) -> ColumnElement[Any]:
 
 EVENT_COLUMNS = [today(audit.c[name]) for name in Event.__dataclass_fields__]
 _ADD, _ADD_FILE = insert(audit).returning(audit.c.id), insert(audit_files)
+_LATEST_ID = select(func.max(audit.c.id))
 _LAST_CHANGE = (
     select(today(audit_files.c.blob_after), *EVENT_COLUMNS)
     .join_from(audit_files, audit)
@@ -102,6 +104,10 @@ def add(connection: Connection, event: Event, files: Iterable[FileChange] = ()) 
 def add_many(connection: Connection, events: Iterable[Event]) -> None:
     if rows := [event.values() for event in events]:
         connection.execute(insert(audit), rows)
+
+
+def latest_id(connection: Connection) -> int:
+    return connection.scalar(_LATEST_ID) or 0
 
 
 def has_commit(connection: Connection, vault_id: str, commit: str, request_id: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from keepyard.db.audit import audit, audit_files, today
+from keepyard.db.audit import audit, audit_files, latest_id, today
 
 _MOVING = ("move_note", "move_folder", "store_rename", "rename_tag")
 """Actions that write no text of their own. A batch may, so its detail lists the files that it only `carried`."""
@@ -169,7 +169,7 @@ def lately_written(connection: Connection, vault_id: str, writes: int) -> list[s
 
 def changed_since(connection: Connection, position: int | None) -> tuple[set[str], int]:
     """The vaults with a commit recorded after `position`, and the position now. From None, no vaults."""
-    now = connection.scalar(select(func.max(audit.c.id))) or 0
+    now = latest_id(connection)
     if position is None or position >= now:
         return set(), now
     query = select(audit.c.vault_id).where(audit.c.id > position, audit.c.commit_id.is_not(None))

@@ -1,6 +1,7 @@
 """Browser sessions, recent password attempts, and who a provider's subjects are."""
 
 from dataclasses import asdict, dataclass
+from collections.abc import Collection
 from datetime import datetime
 from typing import Annotated, NamedTuple
 
@@ -81,6 +82,11 @@ def sessions_of(connection: Connection, user_id: str, now: datetime) -> list[Ses
 
 def mark_seen(connection: Connection, secret_hash: str, seen: Seen) -> None:
     connection.execute(update(sessions).where(sessions.c.secret_hash == secret_hash).values(seen._asdict()))
+
+
+def valid_sessions(connection: Connection, secret_hashes: Collection[str], now: datetime) -> set[str]:
+    query = select(sessions.c.secret_hash).join(accounts).where(sessions.c.secret_hash.in_(list(secret_hashes)))
+    return set(connection.scalars(query.where(sessions.c.expires_at > now, accounts.c.disabled_at.is_(None))))
 
 
 def end_session(connection: Connection, secret_hash: str) -> None:

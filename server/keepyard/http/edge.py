@@ -34,6 +34,8 @@ class Edge:
         self._services = services
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == ScopeType.WEBSOCKET:
+            return await self._socket(scope, receive, send)
         if scope["type"] != ScopeType.HTTP:
             return await self._app(scope, receive, send)
         started, identifier, status = time.perf_counter(), new_request_id(), 0
@@ -77,6 +79,15 @@ class Edge:
                 ms=round(seconds * 1000, 1),
                 user=caller and caller.user and caller.user.name,
             )
+
+    async def _socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """It lasts as long as its page is open, so it is left out of the log and of the requests' timings."""
+        scope.setdefault("state", {}).update(services=self._services, request_id=new_request_id())
+        try:
+            _check_address(scope, self._services.settings)
+        except KeepyardError:
+            return await send({"type": "websocket.close", "code": 1008, "reason": None})
+        await self._app(scope, receive, send)
 
 
 def _check_address(scope: Scope, settings: Settings) -> None:

@@ -29,6 +29,7 @@ from keepyard.vault.handle import Vault
 from keepyard.web import forms, navigation
 from keepyard.web.error_text import for_person
 from keepyard.web.html import html, url
+from keepyard.web.live import versions
 from keepyard.web.session import check_csrf, csrf_token, see_other, signed_in
 
 VAULT = "/v/{owner}/{name}"
@@ -71,6 +72,16 @@ class Visit:
     @property
     def in_vault(self) -> bool:
         return self.request.scope["path"].startswith("/v/")
+
+    @property
+    def refreshes(self) -> str | None:
+        """If an open page is fetching itself again, unasked by its reader: the commit that it shows."""
+        return self.request.headers.get("keepyard-refresh")
+
+    @cached_property
+    def seen(self) -> versions.Versions:
+        """The versions of what the page can follow. They must be taken before anything that it shows is read."""
+        return versions.of_page(self.context, self.current_vault())
 
     @cached_property
     def fields(self) -> dict[str, list[str]]:
@@ -119,6 +130,8 @@ class Visit:
         frame = self._frame()
         status = self.refusal.status if self.refusal else status
         response = html(self.request, template, status, **frame | values)
+        if self.refreshes is not None:
+            return response
         if frame["flash"]:
             response.delete_cookie(_FLASH)
         if frame["vault"] and self.request.cookies.get(_LAST_VAULT) != (name := quote(frame["vault"].name, safe="")):
@@ -149,7 +162,7 @@ class Visit:
         return next((self.context.open(access) for access in self.context.reachable()), None)
 
     def _frame(self) -> dict[str, Any]:
-        vault = self.current_vault()
+        seen, vault = self.seen, self.current_vault()
         base = url("v", vault.record.full_name) if vault else ""
         return {
             "user": self.context.user,
@@ -162,6 +175,7 @@ class Visit:
             "flash": unquote(self.request.cookies.get(_FLASH, "")),
             "refusal": self.refusal and asdict(self.refusal) | {"text": forms.typed_text(self.refusal.fields)},
             "request": self.request,
+            "seen": seen,
         }
 
 
@@ -239,6 +253,8 @@ def _serve(view: View, request: AnyRequest, body: bytes, context: Context) -> Re
 def _run(view: View, visit: Visit) -> Response[Any]:
     if visit.in_vault:
         visit.require(Role.READER)
+    if visit.refreshes is not None or "x-requested-with" not in visit.request.headers:
+        _ = visit.seen
     return view(visit)
 
 

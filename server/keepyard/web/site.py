@@ -28,6 +28,7 @@ from keepyard.web.pages import (
     home,
     inbox,
     leaving,
+    live,
     memory,
     overview,
     passkeys,
@@ -71,6 +72,7 @@ WEB_APP = Wiring(
     handlers_of(attaching),
     handlers_of(password_reset),
     needs.NEEDS(people.invitations_to_answer),
+    handlers_of(live),
     FILE_VIEWS((".canvas", show_canvas), (".pdf", show_pdf)),
     BLOCK_VIEWS(("mermaid", show_diagram), *NOT_RUN),
     NAV(

@@ -39,6 +39,7 @@ def show_block(renderer: Renderer, text: str, this: str) -> Node:
 
 def _shown(renderer: Renderer, read: Callable[[], Base], path: str | None, wanted: str, this: str) -> Node:
     renderer.assets.add("bases.css")
+    renderer.spans_vault = True
     try:
         base = read()
     except KeepyardError as error:

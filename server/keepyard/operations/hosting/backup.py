@@ -37,7 +37,7 @@ PASSING = ("cache", "locks", "tmp", "backups", "folders", "lost+found")
 """Folders in the data folder that hold nothing which a restored server needs. `folders` is stdio mode's."""
 LAST_BACKUP = "backup.mark"
 
-_PASSING_STATE = ("journal", "purge", "purge.new", "draft", "index", "tmp")
+_PASSING_STATE = ("journal", "purge", "purge.new", "draft", "index", "tmp", "presence")
 """Among them the plans of work that began after the backup's moment, which name objects that the archive lacks."""
 _PASSING_SUFFIXES = (".lock", ".flock", ".mark")
 _PATIENCE = 2.0

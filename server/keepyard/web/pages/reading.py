@@ -11,9 +11,10 @@ from keepyard.operations.admin.vaults import summary_of
 from keepyard.operations.browse.links import list_mentions
 from keepyard.operations.memory.beliefs import last_writer
 from keepyard.operations.memory.status import statuses
-from keepyard.operations.notes.naming import moved_to
+from keepyard.operations.notes.naming import moved_to, path_now
 from keepyard.operations.notes.reading import read_note
 from keepyard.paths import is_note, is_under
+from keepyard.web.live import versions
 from keepyard.web.page import VAULT, Visit, page
 from keepyard.web.property_fields import KINDS, PropertyField, property_fields
 from keepyard.web.rendering.note import Renderer, is_said_elsewhere
@@ -24,7 +25,11 @@ def note_page(visit: Visit) -> Response[Any]:
     path, version = visit.params["path"], visit.query("commit") or visit.query("asOf")
     if not is_note(path):
         return visit.go(visit.here("files", path))
+    if not version:
+        visit.seen["note"] = versions.settled(visit.vault, versions.of_note(visit.vault, path))
     read = visit.find(read_note, path=path, as_of=version)
+    if read is None and visit.refreshes and (now := path_now(visit.vault, path, visit.refreshes)) != path:
+        return visit.go(visit.here("notes", now, images=visit.query("images")))
     if read is None:
         return visit.show("missing.html", 404, path=path, moved_to=moved_to(visit.vault, path))
     if read.path != path:

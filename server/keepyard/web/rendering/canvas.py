@@ -32,6 +32,7 @@ def show_canvas(renderer: Renderer, path: str, _part: str, _embedder: str) -> No
     if not canvas.cards:
         return notices[0] if notices else node("p", "muted", "The canvas ", name, " is empty.")
     renderer.assets |= {"views.css", "canvas.js"}
+    renderer.spans_vault = True
     label = f"Canvas {stem_of(path)}. Arrow keys move it, plus and minus zoom, and zero fits it."
     plane = node("div", "extent", _Drawing(renderer, path, canvas).plane())
     frame = node("div", "frame", plane, tabindex="0", role="group", aria_label=label)

@@ -64,6 +64,8 @@ class Renderer:
     """The file whose own page this is, if it is not a note."""
     assets: set[str] = field(default_factory=set)
     """The style sheets and scripts that the page needs for what has been rendered."""
+    spans_vault: bool = False
+    """Whether what has been rendered can change with files that it does not link to."""
     undrawn: set[str] = field(default_factory=set)
     started: float = field(default_factory=time.monotonic)
     embedder: "_Pass | None" = None
