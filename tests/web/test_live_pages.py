@@ -274,3 +274,55 @@ def test_it_works_through_caddy_in_front_of_two_processes(yard, browser, tmp_pat
             written = server.http(person).put("/api/v1/vaults/alice/personal/notes/plan.md", json=body).json()
             shows(page, "By way of " + server.url)
         page.close()
+
+
+def test_the_home_page_follows_every_vault(yard, alice):
+    yard.shell("create_vault", name="alice/second")
+    alice.goto("/")
+    yard.agent().put("Fresh news.md", "News.", vault="alice/second")
+    shows(alice, "Fresh news", "#news")
+
+
+def test_the_tree_follows_but_not_while_a_name_is_typed(yard, alice):
+    agent = yard.agent()
+    alice.goto(PLAN)
+    row = alice.locator("[data-tree]").get_by_role("link", name="plan")
+    row.focus()
+    agent.put("another.md", "New.")
+    shows(alice, "another", "[data-tree]")
+    expect_soon(row).to_be_focused()
+    alice.keyboard.press("F2")
+    alice.get_by_label("New name for plan").fill("half typed")
+    agent("capture", text="A thought.")
+    shows(alice, "1", "#inbox-count")
+    assert alice.get_by_label("New name for plan").input_value() == "half typed"
+    alice.keyboard.press("Escape")
+    shows(alice, "inbox", "[data-tree]")
+
+
+def test_a_box_keeps_its_item_and_can_be_ticked_after_an_update(yard, alice):
+    agent = yard.agent()
+    agent.put("plan.md", "- [ ] Milk\n- [ ] Tea\n")
+    alice.goto(PLAN)
+    tea = alice.get_by_role("checkbox", name="Tea")
+    with alice.expect_response("**/tick"):
+        tea.check()
+    agent.put("plan.md", "- [ ] Bread\n- [ ] Milk\n- [ ] Tea\n- [ ] Jam\n")
+    shows(alice, "Bread")
+    expect_soon(tea).to_be_focused()
+    expect_soon(tea).not_to_be_checked()
+    with alice.expect_response("**/tick"):
+        alice.keyboard.press("Space")
+    assert agent.text("plan.md") == "- [ ] Bread\n- [ ] Milk\n- [x] Tea\n- [ ] Jam\n"
+
+
+def test_a_property_being_edited_does_not_overwrite_a_newer_value(yard, alice):
+    agent = yard.agent()
+    agent.put("plan.md", "---\nowner: Alice\n---\nText.")
+    alice.goto(f"{PLAN}?property=owner")
+    alice.get_by_label("owner", exact=True).fill("Me")
+    agent.put("plan.md", "---\nowner: Bob\n---\nText.")
+    shows(alice, WAITING, "#live")
+    with alice.expect_navigation():
+        alice.keyboard.press("Enter")
+    assert "owner: Bob" in agent.text("plan.md")

@@ -1,7 +1,7 @@
 """Browser sessions, recent password attempts, and who a provider's subjects are."""
 
-from dataclasses import asdict, dataclass
 from collections.abc import Collection
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Annotated, NamedTuple
 

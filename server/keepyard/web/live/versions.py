@@ -5,8 +5,9 @@ connects to, however much later, can tell what it has missed.
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 from keepyard.access.permissions import Access
@@ -58,6 +59,12 @@ def head_of(services: Services, vault_id: str) -> str:
 
 def of_vaults(reached: Iterable[Access], head: Callable[[str], str]) -> str:
     return digest([(access.record.full_name, head(access.record.id)) for access in reached])
+
+
+def of_home(services: Services, reached: Collection[Access]) -> str:
+    version = of_vaults(reached, partial(head_of, services))
+    is_unsettled = any(Storage.has_unfinished_write(services.vaults.root(each.record.id)) for each in reached)
+    return _UNSETTLED if is_unsettled else version
 
 
 def waiting_requests(services: Services) -> dict[str, list[str]]:

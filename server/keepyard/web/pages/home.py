@@ -13,6 +13,7 @@ from keepyard.operations.browse.news import Look, mark_read, news
 from keepyard.operations.guardrails.reviewing import list_approvals
 from keepyard.paths import is_reachable
 from keepyard.vault.handle import Vault
+from keepyard.web.live import versions
 from keepyard.web.needs import needs
 from keepyard.web.page import Visit, page
 from keepyard.web.pages.overview import first_steps
@@ -24,6 +25,7 @@ _MOMENTS = TypeAdapter(list[AwareDatetime])
 @page("/")
 def home(visit: Visit) -> Response[Any]:
     context, vaults = visit.context, visit.context.reachable()
+    visit.seen["vaults"] = versions.of_home(context.services, vaults)
     writable = [access for access in vaults if summary_of(access).writable]
     # A newcomer has only their own empty vault, and so nothing to catch up on.
     is_new = len(vaults) == len(writable) == 1 and _is_empty(context.open(vaults[0]))

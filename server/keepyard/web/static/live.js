@@ -1,5 +1,5 @@
 // Keeps an open page up to date. The socket says only which topics have changed. The page then fetches itself again,
-// and updates each element whose `data-live` names such a topic. Those elements need an id.
+// and updates each element whose `data-live` names such a topic. Those elements need an id, and must not nest.
 import { csrf, element, report, showTimes, toast, vault } from "./common.js";
 import { swapper } from "./swap.js";
 
@@ -12,7 +12,7 @@ const FAILURES_BEFORE_SAYING = 4;
 
 const notice = document.getElementById("live");
 const versionsIn = (page) => JSON.parse(page.getElementById("live").dataset.seen);
-const regions = [...document.querySelectorAll("[id][data-live]:not([data-live=''], main[data-live]:not([data-live='']) *)")].map((node) => ({
+const regions = [...document.querySelectorAll("[id][data-live]:not([data-live=''])")].map((node) => ({
   node,
   swap: swapper(node),
   isInFrame: !node.closest("main"),
@@ -189,7 +189,6 @@ function show() {
     if (!region.next || !region.swap(region.next)) continue;
     region.next = null;
     showTimes(region.node);
-    region.node.dispatchEvent(new Event("live-updated", { bubbles: true }));
     if (region.node.dataset.live !== topics) tellServer();
   }
   const isWaiting = regions.some(({ next }) => next);

@@ -40,7 +40,12 @@ function identityOf(node) {
 function align(olds, news) {
   const numbers = new Map();
   const numbered = (text) => numbers.get(text) ?? numbers.set(text, numbers.size).get(text);
-  const describe = (node) => ({ markup: numbered(markupOf(node)), identity: numbered(identityOf(node)), weight: isElement(node) ? 10 : 1 });
+  const describe = (node) => ({
+    markup: numbered(markupOf(node)),
+    identity: numbered(identityOf(node)),
+    text: numbered(node.textContent),
+    weight: isElement(node) ? 10 : 1,
+  });
   const [before, after] = [olds.map(describe), news.map(describe)];
   const matches = [];
   const match = (from, to) => (matches[to] = { place: from, isSame: before[from].markup === after[to].markup });
@@ -49,9 +54,9 @@ function align(olds, news) {
   while (start < oldEnd && start < newEnd && before[oldEnd - 1].markup === after[newEnd - 1].markup) match(--oldEnd, --newEnd);
   const [height, width] = [oldEnd - start, newEnd - start];
   if (height * width > MOST_COMPARISONS) return matches;
-  // The heaviest common subsequence, in which an unchanged node counts for more than a changed one.
+  // The heaviest common subsequence, in which a node counts for more the less it has changed.
   const best = Array.from({ length: height + 1 }, () => new Uint32Array(width + 1));
-  const worth = (one, other) => (one.markup === other.markup ? 3 * one.weight : one.identity === other.identity ? one.weight : 0);
+  const worth = (one, other) => (one.identity === other.identity ? one.weight * (1 + 2 * (one.text === other.text) + (one.markup === other.markup)) : 0);
   for (let row = height - 1; row >= 0; row--) {
     for (let column = width - 1; column >= 0; column--) {
       const together = best[row + 1][column + 1] + worth(before[start + row], after[start + column]);

@@ -1,8 +1,9 @@
 // The sidebar's tree. What changes it is in tree-editing.js, which is loaded on first use.
 import { element, escapePath, icon, report, request, user, vault } from "./common.js";
+import { follow } from "./live.js";
 
 export const tree = document.querySelector("[data-tree]");
-export const { current } = tree.dataset;
+export let { current } = tree.dataset;
 const nameOf = (path) => path.slice(path.lastIndexOf("/") + 1);
 export const folderOf = (path) => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 export const isWithin = (path, folder) => `${path}/`.startsWith(`${folder}/`);
@@ -83,12 +84,16 @@ function beyond(folder, list, total, answer) {
   return [element("li", {}, more), ...(isMissing ? [item({ path, kind, label }, answer)] : [])];
 }
 
+async function listAll() {
+  const isVisible = (folder) => !folder || (open.has(folder) && isVisible(folderOf(folder)));
+  return listOf("", await ask(["", ...[...open].filter(isVisible).slice(0, MOST_REMEMBERED)]));
+}
+
 let drawing = 0;
 /** List the open folders afresh. The row at `focused`, or else the one that has the focus, has it afterwards. */
 export async function draw(focused) {
   const turn = ++drawing;
-  const isVisible = (folder) => !folder || (open.has(folder) && isVisible(folderOf(folder)));
-  const list = await listOf("", await ask(["", ...[...open].filter(isVisible).slice(0, MOST_REMEMBERED)]));
+  const list = await listAll();
   if (turn !== drawing) return;
   focused ??= document.activeElement.closest(".entry")?.entry?.path;
   tree.replaceChildren(list);
@@ -173,6 +178,25 @@ if (writable) {
   });
 }
 
+const isInUse = () => dragged || tree.matches(":active") || scroller.querySelector(".renaming, [role=menu]");
+let retry;
+
+/** Show the files that others have added, moved or deleted, once that gets in no one's way. */
+async function keepUp() {
+  clearTimeout(retry);
+  if (current !== tree.dataset.current) reveal((current = tree.dataset.current));
+  const state = () => JSON.stringify([drawing, ...open]);
+  const before = state();
+  const list = !isInUse() && (await listAll());
+  if (!list || isInUse() || state() !== before) return void (retry = setTimeout(() => keepUp().catch(() => {}), 300));
+  if (list.isEqualNode(tree.firstChild)) return;
+  const row = document.activeElement.closest(".entry");
+  const place = row && [...row.children].indexOf(document.activeElement);
+  tree.replaceChildren(list);
+  if (row) rowAt(row.entry.path)?.children[place].focus({ preventScroll: true });
+}
+
+follow(["files"], keepUp);
 addEventListener("pagehide", () => sessionStorage.setItem(STATE, JSON.stringify({ open: [...open], top: scroller.scrollTop })));
 
 reveal(current);
