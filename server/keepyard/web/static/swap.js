@@ -113,6 +113,13 @@ function setAttribute(node, name, value) {
   if (name === "checked") node.checked = value !== null;
 }
 
+/** A script that saves a tick records it in the page, ahead of the server. Someone else may have undone it since. */
+function resetInputs({ node, sent, children }) {
+  const name = node.localName === "input" && (node.type === "checkbox" ? "checked" : node.name === "hash" && "value");
+  if (name && node.getAttribute(name) !== sent.getAttribute(name)) setAttribute(node, name, sent.getAttribute(name));
+  children.forEach(resetInputs);
+}
+
 function isEdited(control) {
   if (control.matches("select")) return control.selectedIndex !== Math.max(0, [...control.options].findIndex((each) => each.defaultSelected));
   if (control.matches("[type=checkbox], [type=radio]")) return control.form && control.checked !== control.defaultChecked;
@@ -155,7 +162,7 @@ export function swapper(region) {
     const next = plan(current, sent, steps);
     if (disturbs(region, steps)) return false;
     for (const { run } of steps) run();
-    current = next;
+    resetInputs((current = next));
     if (focused && !focused.isConnected) refocus(region, focused);
     return true;
   };
