@@ -128,7 +128,7 @@ def test_a_deletion_with_no_features_leaves_only_audit_rows(db_yard):
     rewire(db_yard)
     remove_vault(store.client.context, store.client.context.access(store.vault).record)
     left = records(db_yard)
-    assert {table for table, rows in left.items() if store.id in str(rows)} == {"audit", "audit_files"}
+    assert {table for table, rows in left.items() if store.id in str(rows)} == {"audit"}
     assert left["adjudicated"] == []
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, MetaData, Table, delete, selec
 
 from keepyard.db import accounts
 from keepyard.db.accounts import Account
+from keepyard.db.schema import metadata
 
 
 def erase_references(connection: Connection, account_id: str) -> None:
@@ -32,6 +33,9 @@ def _erase_below(connection: Connection, parent: Table, which: ColumnElement[boo
 
 def reduce_to_name(connection: Connection, user: Account, at: datetime, undo: dict[str, Any]) -> None:
     erase_references(connection, user.id)
+    theirs = [each for each in (user.id, user.own_email) if each]
+    for column in [column for table in metadata.tables.values() for column in table.c if column.info.get("personal")]:
+        connection.execute(delete(column.table).where(column.in_(theirs)))
     blank = Account(user.id, user.name, user.kind, user.created_at, disabled_at=at, deleted_at=at, undo=undo)
     accounts.change(connection, user.id, **asdict(blank))
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from sqlalchemy import Connection, String, delete, insert, select, update
 
 from keepyard.db.accounts import TeamRole, memberships
-from keepyard.db.schema import PRIMARY, UNIQUE, AccountId, Digest, Id, sql, table_of
+from keepyard.db.schema import PERSONAL_ROW, PRIMARY, UNIQUE, AccountId, Digest, Id, sql, table_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class Invitation:
     created_at: datetime
     expires_at: datetime
     role: Annotated[TeamRole, sql(type_=String(8), server_default="member")] = "member"
-    invitee_id: Id | None = None
+    invitee_id: Annotated[Id | None, PERSONAL_ROW] = None
     """The only user who can accept it. None for a link."""
     mailed_hash: Digest | None = None
     """Of a second link, which only the mail holds, so that using it shows that the mail arrived."""

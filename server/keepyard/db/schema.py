@@ -51,6 +51,8 @@ SortedText = Annotated[str, sql(type_=Bytewise)]
 AccountId = Annotated[str, sql(references="accounts.id")]
 VaultId = Annotated[str, sql(references="vaults.id", ondelete="CASCADE")]
 TokenId = Annotated[str, sql(references="tokens.id", ondelete="CASCADE")]
+PERSONAL_ROW = sql(info={"personal": True})
+"""For a column with no foreign key that may hold a user's id or address. Such a row is erased with that user."""
 _TYPES = {str: sa.Text, int: sa.Integer, bool: sa.Boolean, datetime: Moment, list: sa.JSON, dict: sa.JSON}
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from keepyard.db.accounts import accounts
 from keepyard.db.schema import metadata
 from keepyard.errors import Unauthenticated
+from keepyard.features.mail.db import outbox
 from keepyard.operations.leaving.deleted_accounts import forget_expired
 from keepyard.operations.leaving.deleted_vaults import erase_expired
 from support.backups import archive_of, records, restored
@@ -111,6 +112,11 @@ def test_nothing_in_the_schema_refers_to_the_account_but_its_deleted_vaults(db_y
     App(server).tokens(browser)
     ((user_id,),) = db_yard.sql("SELECT id FROM accounts WHERE name = 'alice'")
     db_yard.sql(f"INSERT INTO identities (issuer, subject, user_id) VALUES ('issuer', 'subject', '{user_id}')")
+    browser.get("/")
+    office.bob("add_team", name="club")
+    office.bob("join_team", team="club", user="alice")
+    with db_yard.services.database.write() as connection:
+        outbox.add(connection, outbox.Mail("sent", "invitation", "inv_1", EMAIL, None, db_yard.clock(), None))
     # A table that the code has never heard of, and one that hangs on it.
     db_yard.sql("CREATE TABLE pets (id TEXT PRIMARY KEY, keeper VARCHAR(32) REFERENCES accounts (id))")
     db_yard.sql("CREATE TABLE toys (pet TEXT REFERENCES pets (id))")
@@ -125,6 +131,7 @@ def test_nothing_in_the_schema_refers_to_the_account_but_its_deleted_vaults(db_y
     for table in ("toys", "pets"):
         db_yard.sql(f"DROP TABLE {table}")
     tables = records(db_yard)
+    assert {name for name, rows in tables.items() if user_id in str(rows)} == {"accounts", "audit", "vaults"}
     assert EMAIL not in str(tables) and tables["oauth_secrets"] == []
     assert db_yard.sql("SELECT password_hash FROM accounts WHERE name = 'alice'") == [(None,)]
     with pytest.raises(Unauthenticated):

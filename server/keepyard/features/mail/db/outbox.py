@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from sqlalchemy import Connection, String, delete, func, insert, select, update
 
-from keepyard.db.schema import INDEXED, PRIMARY, AccountId, Id, sql, table_of
+from keepyard.db.schema import INDEXED, PERSONAL_ROW, PRIMARY, AccountId, Id, sql, table_of
 
 Kind = Literal["invitation", "reset", "confirmation", "address_changed", "approvals"]
 
@@ -15,9 +15,9 @@ Kind = Literal["invitation", "reset", "confirmation", "address_changed", "approv
 class Mail:
     id: Annotated[Id, PRIMARY]
     kind: Annotated[Kind, sql(type_=String(16))]
-    about: Id
+    about: Annotated[Id, PERSONAL_ROW]
     """The id of the invitation or the link or, for the other kinds, of the user."""
-    recipient: str
+    recipient: Annotated[str, PERSONAL_ROW]
     caused_by: Annotated[AccountId, sql(ondelete="CASCADE"), INDEXED] | None
     """Whose allowance it counts against. None for the shell."""
     created_at: datetime
