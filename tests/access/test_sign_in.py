@@ -1,6 +1,7 @@
 import secrets
 import time
 from base64 import b64encode, urlsafe_b64encode
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -333,6 +334,14 @@ def test_a_person_links_sees_and_unlinks_their_account_at_the_provider(db_yard, 
     assert is_in(server, alice) and not is_in(server, elsewhere) and db_yard.human()("whoami")["teams"] == {}
     # Nor does her verified address link it again.
     assert provider.sign_in(elsewhere, **DANA).status_code == 403
+
+
+def test_a_borrowed_browser_cannot_link_a_way_in(yard, provider):
+    alice = signed_in(yard, yard.serve(), "alice")
+    yard.clock = lambda: datetime.now(UTC) + timedelta(minutes=11)
+    for password, to_provider in (("", False), ("wrong", False), (PASSWORD, True)):
+        sent = alice.post("/account/link", data={"csrf": csrf_in(alice.get("/account")), "password": password})
+        assert sent.headers.get("location", "").startswith(provider.url) == to_provider
 
 
 def test_a_link_is_made_only_by_whoever_asked_and_takes_no_one_elses(yard, provider):

@@ -162,7 +162,7 @@ def test_a_person_corrects_undoes_and_restores_an_agents_work(browser, yard):
     press(page, "Undo")
     expect(page.locator("#toast")).to_have_text("Undone.")
     assert agent.items("list_notes") == ["a.md", "b.md", path]
-    page.get_by_role("link", name="All by this token…").first.click()
+    page.get_by_role("link", name="All by this agent…").first.click()
     press(page, "Undo all of this")
     expect(page.locator("#toast")).to_contain_text("2 file")
     assert agent.items("list_notes") == [path]
@@ -186,7 +186,7 @@ def test_an_admin_invites_shares_and_makes_a_token(browser, yard):
     guest.locator("[name=name]").fill("bob")
     guest.locator("[name=password]").fill(PASSWORD)
     guest.keyboard.press("Enter")
-    guest.wait_for_url("**/v/bob/personal")
+    guest.wait_for_url(f"{browser.server.url}/")
     assert guest.goto(VAULT).status == 404
 
     page.goto(f"{VAULT}/settings/access")
@@ -197,10 +197,10 @@ def test_an_admin_invites_shares_and_makes_a_token(browser, yard):
     assert guest.goto(f"{VAULT}/edit").status == 403
 
     page.goto(f"{VAULT}/settings")
-    page.get_by_label("Paranoid").select_option("true")
+    page.get_by_label("Keep secrets out").select_option("false")
     press(page, "Save settings")
     expect(page.locator("#toast")).to_have_text("Saved.")
-    assert yard.shell.context.vault("alice/personal").record.settings == {"paranoid": True}
+    assert yard.shell.context.vault("alice/personal").record.settings == {"refuse_credentials": False}
 
     page.goto("/connect")
     page.get_by_label("Label").fill("laptop")

@@ -18,6 +18,7 @@ ACTIONS: dict[str, tuple[str, ...]] = {
     "authenticate": ("Presented a token",),
     "rate_limit": ("Sent too many requests",),
     "link_identity": ("Linked a sign-in provider",),
+    "unlink_identities": ("Unlinked a sign-in provider",),
     "add_user": ("Added a person", "Added {user}"),
     "update_user": ("Changed an account", "Changed the account of {user}"),
     "change_password": ("Changed their password",),

@@ -11,6 +11,7 @@ from keepyard.access.claims import Claims
 from keepyard.errors import KeepyardError, NotFound, Unauthenticated
 from keepyard.http.requests import AnyRequest, origin_of, services_of
 from keepyard.operations.admin.identities import link_with_claims, sign_in_with_claims
+from keepyard.operations.admin.proof import require_proof
 from keepyard.operations.common.services import Services
 from keepyard.web import session
 from keepyard.web.html import html
@@ -40,6 +41,7 @@ async def begin(request: AnyRequest) -> Response[Any]:
 
 @page("/account/link", "POST")
 def begin_linking(visit: Visit) -> Response[Any]:
+    require_proof(visit.context, visit.field("password"))
     return _to_provider(visit.request, {"linking": visit.context.user.id})
 
 

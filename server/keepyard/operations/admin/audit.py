@@ -24,7 +24,7 @@ from keepyard.operations.common.shapes import Arguments, Page, Result, Timestamp
 
 # Only these are shown without a vault. Any other such row could, by being there, show that a vault does not exist.
 ACCOUNT_ACTIONS = (
-    *("sign_in", "sign_out", "link_identity", "authenticate", "rate_limit"),
+    *("sign_in", "sign_out", "link_identity", "unlink_identities", "authenticate", "rate_limit"),
     *("add_passkey", "rename_passkey", "remove_passkey", "revoke_session", "end_sign_ins"),
     *("add_user", "update_user", "change_password", "reset_password", "set_user_settings"),
     *("export_account", "delete_user", "restore_user", "delete_team"),

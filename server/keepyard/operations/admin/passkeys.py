@@ -1,6 +1,5 @@
 """A person's passkeys. One works only where their password would, so it never outlasts a provider's say."""
 
-from datetime import timedelta
 from typing import Any
 
 from pydantic import Field
@@ -8,7 +7,6 @@ from pydantic import Field
 from keepyard.access.caller import one_line
 from keepyard.access.credentials import require_not_ended
 from keepyard.access.passkeys import CHALLENGE_LIFE, BadAnswer, Ceremony, credential_id_in
-from keepyard.access.passwords import check_password
 from keepyard.db import accounts, audit, passkeys, sign_in
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
@@ -16,6 +14,7 @@ from keepyard.db.passkeys import Passkey
 from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Forbidden, Invalid, NotFound, Unauthenticated
 from keepyard.operations.admin.authority import require_full_rights, subject
+from keepyard.operations.admin.proof import require_proof
 from keepyard.operations.admin.sessions import Visitor, require_enabled, store_session
 from keepyard.operations.admin.sign_ins import ListOwn, browser_name
 from keepyard.operations.common.operation import Effect, operation
@@ -23,9 +22,7 @@ from keepyard.operations.common.services import Context, Services
 from keepyard.operations.common.shapes import Arguments, Page, Result, Timestamp, page_of
 from keepyard.settings import Settings
 
-_RECENT, _MOST = timedelta(minutes=10), 20
-# Not the provider, which may sign a borrowed browser in again without asking anything.
-_PROVING_METHODS = ("password", "passkey", "invitation", "reset")
+_MOST = 20
 _REFUSALS = {
     "unknown": ("That passkey is not known here. It may have been removed.", "Sign in with your password."),
     "challenge": ("That took too long, or began in another browser.", "Try again."),
@@ -89,15 +86,6 @@ def remove_passkey(context: Context, arguments: RemovePasskey) -> PasskeySummary
 
 def may_use_passkeys(settings: Settings, user: Account) -> bool:
     return settings.password_sign_in and user.password_hash is not None
-
-
-def signed_in_lately(context: Context, *, any_method: bool = False) -> bool:
-    """Whether this browser's person proved who they are so lately that they need not give their password."""
-    with context.database.read() as connection:
-        session, _ = sign_in.find_session(connection, context.caller.session or "", context.now()) or (None, None)
-    if session is None or session.created_at is None:
-        return False
-    return (any_method or session.method in _PROVING_METHODS) and context.now() - session.created_at < _RECENT
 
 
 def begin_adding(context: Context, origin: str, password: str | None) -> dict[str, Any]:
@@ -188,16 +176,6 @@ def _adding(context: Context, origin: str) -> Ceremony:
     if not may_use_passkeys(context.settings, context.user):
         raise Forbidden(f"You sign in through {context.settings.oidc_name}.", "Add a passkey there instead.")
     return _ceremony(context.services, origin, context.caller.session)
-
-
-def require_proof(context: Context, password: str | None) -> None:
-    """Keep a borrowed browser or a token from changing how the person signs in."""
-    user = context.user
-    if password:
-        if not check_password(context.database, user.name, user.password_hash, password, user.id, context.now()):
-            raise Forbidden("That is not your password.", "Try again.").about("password")
-    elif not signed_in_lately(context):
-        raise Forbidden("This needs your password.", "Give it, and try again.").about("password")
 
 
 def _spend(context: Context, connection: Connection, challenge: str) -> bool:

@@ -17,7 +17,7 @@ from keepyard.db.engine import Connection
 from keepyard.db.vaults import Role, VaultRecord
 from keepyard.errors import Conflict, Forbidden, Invalid, NotFound, quoted
 from keepyard.operations.admin.authority import account_named, is_server_admin, leads
-from keepyard.operations.admin.passkeys import require_proof, signed_in_lately
+from keepyard.operations.admin.proof import require_proof
 from keepyard.operations.admin.teams import set_member
 from keepyard.operations.admin.vault_removal import without_writers
 from keepyard.operations.common.operation import Effect, operation
@@ -88,7 +88,7 @@ def delete_user(context: Context, arguments: DeleteUser) -> DeletedUser:
     if arguments.confirm.strip().lower() != user.name:
         raise Invalid("That is not the account's name.", f"Type {user.name} to go ahead.").about("confirm")
     if user.id == context.caller.user_id:
-        _require_proof(context, arguments.password)
+        require_proof(context, arguments.password)
     with ExitStack() as locks:
         for vault_id in owned:
             locks.enter_context(without_writers(context.services, vault_id))
@@ -140,19 +140,6 @@ def forget_expired(services: Services, stop: threading.Event) -> None:
     for user_id in expired:
         with services.database.write() as connection:
             accounts.change(connection, user_id, undo=None)
-
-
-def is_proven(context: Context) -> bool:
-    """A provider's sign-in counts, since some people have no other way to show who they are."""
-    return signed_in_lately(context, any_method=True)
-
-
-def _require_proof(context: Context, password: str | None) -> None:
-    if password or not is_proven(context):
-        if not context.user.password_hash:
-            remedy = "Sign in to the web app again, and delete it there within 10 minutes."
-            raise Forbidden("Deleting your account needs proof that it is you.", remedy)
-        require_proof(context, password)
 
 
 def _delete(context: Context, connection: Connection, user: Account, heirs: dict[str, str]) -> None:

@@ -7,8 +7,9 @@ from litestar import Response
 from keepyard.http.replies import json_response
 from keepyard.operations.admin.demo import create_demo_vault
 from keepyard.operations.admin.identities import list_identities, unlink_identities
-from keepyard.operations.admin.passkeys import list_passkeys, may_use_passkeys, signed_in_lately
+from keepyard.operations.admin.passkeys import list_passkeys, may_use_passkeys
 from keepyard.operations.admin.preferences import list_user_settings, set_user_settings
+from keepyard.operations.admin.proof import signed_in_lately
 from keepyard.operations.admin.users import change_password, whoami
 from keepyard.operations.admin.vaults import VAULT_TEMPLATES, create_vault
 from keepyard.operations.common.time_zones import TIME_ZONE

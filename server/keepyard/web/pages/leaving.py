@@ -7,6 +7,7 @@ from litestar import Response, get
 from keepyard.errors import Invalid
 from keepyard.http.downloads import archive_response
 from keepyard.http.requests import AnyRequest
+from keepyard.operations.admin.proof import signed_in_lately
 from keepyard.operations.leaving import deleted_accounts, deleted_vaults
 from keepyard.operations.leaving.export import export_account
 from keepyard.operations.leaving.summary import preview_user_deletion
@@ -57,7 +58,7 @@ def export(visit: Visit) -> Response[Any]:
 def summary(visit: Visit) -> Response[Any]:
     """One's own account, or for a server admin the one that `user` names."""
     found = visit.call(preview_user_deletion, user=visit.query("user") or visit.context.user.name)
-    return visit.show("delete_account.html", summary=found, proven=deleted_accounts.is_proven(visit.context))
+    return visit.show("delete_account.html", summary=found, proven=signed_in_lately(visit.context))
 
 
 @page("/account/delete", "POST")
