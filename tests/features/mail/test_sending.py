@@ -97,6 +97,17 @@ def test_mail_is_retried_sent_once_and_leaves_no_link_in_the_records(db_yard, la
     assert http.get(created["url"][created["url"].index("/invite") :]).status_code == 404
 
 
+def test_two_workers_send_each_message_once_and_log_no_link(yard):
+    mailbox, addresses = Mailbox(yard), [f"person{number}@example.org" for number in range(8)]
+    yard.configure(log_level="debug")
+    server = yard.serve_process("--workers", 2)
+    for address in addresses:
+        invite(yard, address)
+    eventually(lambda: yard.sql("SELECT id FROM outbox WHERE due_at IS NOT NULL") == [])
+    assert sorted(message.recipients[0] for message in mailbox.messages) == addresses
+    assert server.http().get(link_in(mailbox.messages[0])).status_code == 200 and "kyi_" not in server.output
+
+
 def test_an_address_is_mailed_as_written_or_not_at_all(yard):
     mailbox = Mailbox(yard)
     odd = ["a(b)@example.org", "x:b@example.org;", '"a"@example.org', "=?utf-8?q?b?=@example.org", "a@keepyard.invalid"]
