@@ -291,6 +291,7 @@ def test_a_long_note_draws_only_what_is_in_view_and_saves_its_last_key(browser, 
     page = browser.person()
     yard.imported({"a.md": text})
     opened(page, "a.md").keyboard.press("Control+End")
+    expect(page.locator(".cm-content strong").last).to_be_in_viewport()
     page.keyboard.type("The end")
     assert page.locator(".cm-line").count() < 500
     page.keyboard.press("Control+s")

@@ -23,7 +23,7 @@ const colours = HighlightStyle.define([
   { tag: [tags.processingInstruction, tags.contentSeparator, tags.comment], color: "var(--muted)" },
 ]);
 
-/** Copying a long text, and storing its draft, would slow each key. So that waits a moment, or until it is needed. */
+/** Copying a long text, and storing its draft, would slow each key. So that waits for a pause, or until it is needed. */
 function mirror(textarea) {
   let waiting, timer;
   function flush() {
@@ -37,7 +37,8 @@ function mirror(textarea) {
     if (!docChanged) return;
     waiting = state.doc;
     if (!timer || state.doc.length < LONG_TEXT) flush();
-    timer ||= setTimeout(() => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
       timer = null;
       flush();
     }, MIRROR_MILLISECONDS);

@@ -1,5 +1,5 @@
 // Formatting in place. These are decorations over the source, which they never change, and only of the lines in view.
-import { syntaxTree } from "@codemirror/language";
+import { forceParsing, syntaxTree } from "@codemirror/language";
 import { Decoration, EditorView, ViewPlugin } from "@codemirror/view";
 import { isElsewhere, linkOf } from "./syntax.js";
 import { cellsOf, clickingCells, columnStyles } from "./tables.js";
@@ -9,6 +9,7 @@ const INLINE = { StrongEmphasis: "strong", Emphasis: "em", Strikethrough: "s", H
 const PICTURE = /\.(png|jpe?g|gif|webp|avif|bmp|svg)$/i;
 const CALLOUT = /^(>\s*)\[!([\w-]+)(?:\|[^\]]*)?\][+-]?[ \t]*/;
 const DEEPEST = 8;
+const PARSE_MILLISECONDS = 40;
 
 /** One pass over the visible part of the syntax tree. A method that is named for a kind of node decorates it. */
 class Painter {
@@ -240,6 +241,8 @@ class Painter {
   }
 }
 
+const isParsed = ({ state, viewport }) => syntaxTree(state).length >= viewport.to;
+
 function depthIn(node, name) {
   let depth = 0;
   for (let each = node; each && depth <= DEEPEST; each = each.parent) if (each.name === name) depth++;
@@ -258,9 +261,27 @@ export function liveFormatting(options) {
       this.marks = Decoration.set(marks, true);
       this.cells = Decoration.set(cells, true);
       this.stale = false;
+      this.catchUp(view);
     }
 
-    update({ view, state, startState, docChanged, viewportChanged, selectionSet, focusChanged }) {
+    // CodeMirror rations its parsing, and far down a long note it would leave the lines in view plain for a while.
+    catchUp(view) {
+      clearTimeout(this.timer);
+      if (isParsed(view)) return;
+      this.timer = setTimeout(() => forceParsing(view, view.viewport.to, PARSE_MILLISECONDS) || this.catchUp(view), PARSE_MILLISECONDS / 2);
+    }
+
+    destroy() {
+      clearTimeout(this.timer);
+    }
+
+    update({ view, state, startState, changes, docChanged, viewportChanged, selectionSet, focusChanged }) {
+      // Until the parser is back, the lines keep their look, and so do not flicker at each key.
+      if (!isParsed(view)) {
+        const isOnOneLine = (from, to, { point }) => !point || to <= state.doc.lineAt(from).to;
+        [this.marks, this.cells] = [this.marks.map(changes).update({ filter: isOnOneLine }), this.cells.map(changes)];
+        return this.catchUp(view);
+      }
       this.stale ||= selectionSet || focusChanged;
       const changed = docChanged || viewportChanged || syntaxTree(state) !== syntaxTree(startState);
       if (changed || (this.stale && !this.pressed)) this.paint(view);
