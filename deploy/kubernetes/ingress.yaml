@@ -1,4 +1,5 @@
 # Let your ingress controller accept bodies as large as a push (1 GiB), and stream them.
+# It must also pass the WebSocket at /live, which is pinged every 20 seconds, and should not cap how long that stays open.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

@@ -207,6 +207,8 @@ def test_a_page_says_when_access_ends_and_shows_nothing_newer(yard, alice, bob):
     yard.agent().put("plan.md", "Not for Bob.")
     shows(bob, "Your access to this vault has ended", "#live")
     assert "Not for Bob" not in bob.content() and elsewhere.inner_text("#live") == ""
+    bob.get_by_role("button", name="Dismiss").click()
+    expect_soon(bob.locator("#live")).to_be_empty()
 
     bob.goto("/vaults")
     bob.evaluate("document.querySelector('form[action=\"/logout\"]').requestSubmit()")

@@ -3,11 +3,12 @@
 import ctypes
 import json
 import os
+import resource
 import socket
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,7 @@ from keepyard.startup import loading
 
 _SHUTDOWN_SECONDS = 25
 _UNREAD_MILLISECONDS = 60_000
+_OPEN_FILES = 65_536
 _M_ARENA_MAX = -8
 SOCKETS: dict[str, Any] = {"ws": "websockets-sansio", "ws_max_size": 16 << 10, "ws_per_message_deflate": False}
 """Their messages are short, and a compressor would be most of what an idle one costs."""
@@ -76,6 +78,10 @@ def _application(settings: Settings) -> Any:
         mallopt(_M_ARENA_MAX, 1)
     # After each read of a file or a row, a quick call waits this long behind every busy thread. The default is 5 ms.
     sys.setswitchinterval(0.0005)
+    # Each open tab has a socket, and a shell's usual limit is 1,024 files.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
     with loading():
         from keepyard.app import create_app
         from keepyard.wiring import WIRING

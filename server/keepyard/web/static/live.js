@@ -9,6 +9,8 @@ const TOO_MANY = 4429;
 const LEAST_PAUSE = 1000;
 const LONGEST_PAUSE = 30_000;
 const FAILURES_BEFORE_SAYING = 4;
+const DOWN = "This page is not updating, because its connection to the server is down. Trying again…";
+const KNOWN_DOWN = "live-is-down";
 
 const notice = document.getElementById("live");
 const versionsIn = (page) => JSON.parse(page.getElementById("live").dataset.seen);
@@ -30,13 +32,22 @@ let failures = 0;
 
 // Of the messages that hold, the first is shown.
 const messages = { ended: null, connection: null, gone: null, waiting: null };
+let said;
 
 function say(kind, text, ...link) {
   messages[kind] = text && [text, ...link];
   const [shown, label, href] = Object.values(messages).find(Boolean) ?? [];
-  if (notice.firstChild?.firstChild.data === shown) return;
-  const parts = href ? [" ", element("a", { href }, label)] : [];
-  notice.replaceChildren(...(shown ? [element("p", { className: "notice warn" }, shown, ...parts)] : []));
+  if (shown === said) return;
+  said = shown;
+  if (!shown) return notice.replaceChildren();
+  const words = element("span", {}, shown, ...(href ? [" ", element("a", { href }, label)] : []));
+  const onclick = () => {
+    notice.replaceChildren();
+    // Behind a proxy that lets no socket through, every page would say it again.
+    if (shown === DOWN) sessionStorage.setItem(KNOWN_DOWN, "yes");
+  };
+  const dismiss = element("button", { type: "button", className: "small", onclick }, "Dismiss");
+  notice.replaceChildren(element("p", { className: "notice warn" }, words, dismiss));
 }
 
 function end(...message) {
@@ -70,7 +81,11 @@ function connect() {
   opened.onopen = () => {
     tellServer();
     // The server opens a socket even to refuse it.
-    proof = setTimeout(() => say("connection", (failures = 0)), LEAST_PAUSE);
+    proof = setTimeout(() => {
+      failures = 0;
+      sessionStorage.removeItem(KNOWN_DOWN);
+      say("connection", null);
+    }, LEAST_PAUSE);
   };
   opened.onmessage = ({ data }) => {
     for (const topic of JSON.parse(data).changed) changed.add(topic);
@@ -88,7 +103,7 @@ function connect() {
     }
     if (code === NO_VAULT) place.vault = null;
     if (code === TOO_MANY) say("connection", "This page is not updating, because you have too many open. Close some.");
-    else if (failures >= FAILURES_BEFORE_SAYING) say("connection", "This page is not updating, because its connection to the server is down. Trying again…");
+    else if (failures >= FAILURES_BEFORE_SAYING && !sessionStorage.getItem(KNOWN_DOWN)) say("connection", DOWN);
     reconnection = setTimeout(connect, backOff(failures++));
   };
 }
@@ -131,6 +146,7 @@ async function refresh(topics) {
     const isWhole = due.some(({ isInFrame }) => !isInFrame);
     const response = await fetch(isWhole ? location.href : `${place.vault ? vault : ""}/frame`, {
       headers: { "X-Requested-With": "fetch", "Keepyard-Refresh": commit || "none" },
+      signal: AbortSignal.timeout(2 * LONGEST_PAUSE),
     });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (hasEnded) return;
