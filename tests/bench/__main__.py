@@ -6,7 +6,7 @@ cd tests && python -m bench VAULT_FOLDER --peer 'node AGENTKEEP/dist/bin/agentke
 import argparse
 from pathlib import Path
 
-from bench import crowd, disk, growth, idle, note_page, peer, push
+from bench import crowd, disk, growth, home, idle, note_page, peer, push
 
 PARTS = {
     "peer": peer,
@@ -16,6 +16,7 @@ PARTS = {
     "disk": disk,
     "push": push,
     "note_page": note_page,
+    "home": home,
 }
 
 if __name__ == "__main__":

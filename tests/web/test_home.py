@@ -129,3 +129,12 @@ def test_a_new_vault_says_how_to_start_and_shows_its_first_call_without_a_reload
     assert_accessible(page)
     agent("list_notes", vault="alice/new")
     expect(page.locator("#first-call")).to_contain_text(re.compile("Connected.*desk", re.S), timeout=30_000)
+
+
+def test_a_vault_whose_folder_is_lost_does_not_take_home_down(yard):
+    yard.user("alice", password=PASSWORD)
+    shared(yard).put("Plan.md", "x")
+    yard.agent().put("Fine.md", "x")
+    yard.checkout("bob/wiki").rename(yard.folder / "lost")
+    reply = signed_in(yard, yard.serve()).get("/")
+    assert news_in(reply) == ["Fine"] and "Also changed" in reply.text

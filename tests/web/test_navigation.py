@@ -113,8 +113,22 @@ def test_a_plain_notes_page_loads_only_the_scripts_that_it_uses(browser, yard):
     page.on("request", lambda each: each.resource_type == "script" and scripts.add(each.url.rpartition("/")[2]))
     page.goto(f"{VAULT}/notes/Reference/Planting calendar.md")
     expect(page.locator(".tree [aria-current]")).to_be_visible()
-    always = {"theme.js", "common.js", "app.js", "forms.js", "drafts.js", "tree.js"}
+    always = {"theme.js", "common.js", "app.js", "forms.js", "drafts.js", "tree.js", "live.js", "swap.js"}
     assert scripts == always
     page.keyboard.press("Control+k")
     expect(page.get_by_role("option").first).to_have_text("New note")
     assert scripts == always | {"switcher.js", "picker.js"}
+
+
+def test_a_backlink_shows_its_first_two_mentions_as_the_note_now_has_them(yard):
+    source = "---\r\nabout: '[[Allotment]]'\r\n---\r\n`[[Garden plan]]` [[Other]]\r\n"
+    source += "- Dig [[Garden plan|it]] soon\r\n[[Garden plan]]"
+    agent = yard.imported(FILES | {"Source.md": source})
+
+    def excerpts():
+        (mention,) = agent.items("list_mentions", path="Garden plan.md")
+        return [(each["before"], each["link"], each["after"]) for each in mention["excerpts"]]
+
+    assert excerpts() == [("about: ", "Allotment", ""), ("Dig ", "it", " soon")]
+    agent.put("Source.md", "Only [the beds](Garden%20plan.md).")
+    assert [(before, after) for before, _, after in excerpts()] == [("Only ", ".")]

@@ -109,6 +109,17 @@ def test_nothing_unseen_is_replaced_merged_or_deleted(browser, yard):
         assert yard.storage("alice/imported").repository.head() == head
 
 
+def test_the_open_note_can_be_deleted_once_its_change_has_been_shown(browser, yard):
+    page, agent = browser.person(), yard.imported(FILES)
+    page.goto(f"{VAULT}/notes/work/Brief.md")
+    expect(row(page, "Brief")).to_be_visible()
+    agent.put("work/Brief.md", "Rewritten.\n")
+    expect(page.locator(".prose")).to_have_text("Rewritten.")
+    choose(page, "Brief", "Delete")
+    page.wait_for_url("**/folders?folder=work")
+    expect(page.locator("#toast")).to_contain_text("Deleted Brief")
+
+
 def test_a_phone_does_it_all_from_the_rows_menu(browser, yard):
     page = browser.person(viewport={"width": 360, "height": 640}, has_touch=True, is_mobile=True)
     agent = yard.imported(FILES)

@@ -18,6 +18,7 @@ from keepyard.formats.frontmatter import typed_properties
 from keepyard.formats.html_links import html_links
 from keepyard.formats.labels import file_label, note_label
 from keepyard.formats.memory import declared_topic, topic_key
+from keepyard.formats.mentions import Mention, mentions_in
 from keepyard.formats.note import parse_note
 from keepyard.formats.passages import Passage, cut, passages_of
 from keepyard.formats.resolve import link_key
@@ -71,6 +72,7 @@ class Rows(NamedTuple):
     file: tuple[Any, ...]
     names: list[tuple[str, bool, str]]
     links: list[tuple[str, str, str]]
+    mentions: list[Mention]
     html_links: list[tuple[str]]
     tags: list[tuple[str]]
     standings: list[Standing]
@@ -100,7 +102,7 @@ def rows_of(repository: Repository, config: IndexConfig, path: str, blob: str) -
         text = analyse(path, [name_of(path), name_of(path).rpartition(".")[0]], _parts(reader, config, source), (), {})
     file = path, fold(path), link_key(path), blob, note is not None, text and text.title, topic, task, label
     if note is None:
-        return Rows(file, [], [], [], [], [], [], [], text)
+        return Rows(file, [], [], [], [], [], [], [], [], text)
     known_as = {(alias, False) for alias in note.aliases} | {(note.title, True)}
     links = {(link.target, link.kind) for link in note.links if link.target}
     in_order = [(link.target, link.kind, link.embed) for link in note.links if link.target]
@@ -108,6 +110,7 @@ def rows_of(repository: Repository, config: IndexConfig, path: str, blob: str) -
         file,
         [(name, is_title, link_key(name)) for name, is_title in known_as],
         [(target, kind, link_key(target)) for target, kind in links],
+        list(mentions_in(note)),
         list({(link_key(link.target),) for link in html_links(note)}),
         [(tag,) for tag in note.tags],
         [standing] if any(standing := standing_of(note.frontmatter)) else [],

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Collection
 
+from keepyard.formats.mentions import EXCERPTS, Mention
 from keepyard.formats.resolve import link_key, resolve
 from keepyard.paths import fold, folder_of
 
@@ -44,16 +45,32 @@ def stored_path(connection: sqlite3.Connection, path: str) -> str | None:
 
 def backlinks(connection: sqlite3.Connection, path: str) -> list[str]:
     """The other notes that link to the file at `path`, sorted."""
+    return list(leading_to(connection, path))
+
+
+def leading_to(connection: sqlite3.Connection, path: str) -> dict[str, list[tuple[str, str]]]:
+    """For each of `backlinks`, the target and kind of its links that lead there."""
     target = stored_path(connection, path)
     if target is None:
-        return []
+        return {}
     rows = connection.execute(
         """SELECT path, target, kind FROM links JOIN files ON id = file WHERE links.link_key IN (
             SELECT ?1 UNION SELECT names.link_key FROM names JOIN files ON id = file WHERE path = ?2)""",
         (link_key(target), target),
     )
-    resolver = Resolver(connection)
-    return sorted({row[0] for row in rows.fetchall() if row[0] != target and resolver(*row) == target})
+    resolver, found = Resolver(connection), dict[str, list[tuple[str, str]]]()
+    for source, written, kind in sorted(rows):
+        if source != target and resolver(source, written, kind) == target:
+            found.setdefault(source, []).append((written, kind))
+    return found
+
+
+def mentions(connection: sqlite3.Connection, source: str, written: list[tuple[str, str]]) -> list[Mention]:
+    """The first places at which the note `source` has one of these links."""
+    query = f"""SELECT {", ".join(Mention._fields)} FROM files JOIN mentions ON file = id
+        WHERE path = ? AND target = ? AND kind = ?"""
+    found = (Mention(*row) for link in written for row in connection.execute(query, (source, *link)))
+    return sorted(found, key=lambda mention: mention.place)[:EXCERPTS]
 
 
 def leading_into(connection: sqlite3.Connection, paths: Collection[str]) -> list[tuple[str, str]]:

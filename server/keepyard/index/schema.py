@@ -2,7 +2,7 @@
 
 import sqlite3
 
-VERSION = 18
+VERSION = 19
 """Raise this when the tables or any parser's results change. Every index is then rebuilt on first use."""
 
 _TABLES = (
@@ -20,6 +20,9 @@ _TABLES = (
     """CREATE TABLE links (file INTEGER, target TEXT, kind TEXT, link_key TEXT NOT NULL,
         PRIMARY KEY (file, target, kind)) WITHOUT ROWID""",
     "CREATE INDEX links_by_key ON links (link_key)",
+    # Kept so that a note's page need not parse the notes that link to it, which may be lists of thousands.
+    """CREATE TABLE mentions (file INTEGER, target TEXT, kind TEXT, place INTEGER, before TEXT, link TEXT, after TEXT,
+        PRIMARY KEY (file, target, kind, place)) WITHOUT ROWID""",
     "CREATE TABLE html_links (file INTEGER, link_key TEXT, PRIMARY KEY (file, link_key)) WITHOUT ROWID",
     "CREATE INDEX html_links_by_key ON html_links (link_key)",
     # Each note's whole text, for exact search. SQLite searches bytes faster than text.

@@ -17,7 +17,7 @@ from keepyard.paths import fold, is_reachable, is_task, is_under, is_unicode, na
 
 _BULK_FILES, _BULK_BYTES = 200, 1 << 20
 
-_LISTS = ("names", "links", "html_links", "tags", "standings", "contents", "metadata")
+_LISTS = ("names", "links", "mentions", "html_links", "tags", "standings", "contents", "metadata")
 """The tables that hold a list for each file, named as in `Rows`."""
 
 

@@ -59,4 +59,4 @@ def tasks(context: Context, vaults: Sequence[Access]) -> Iterator[Need]:
     for access, task in sorted(due_tasks(context, active), key=lambda each: each[1]):
         name, days = access.record.full_name, (today - task.due).days
         urgency = f"{days} day{'s' * (days > 1)} overdue" if days else "due today"
-        yield Need(task.title, url("v", name, "tasks"), "tasks", name, urgency)
+        yield Need(task.title, url("v", name, "task", task.path), "tasks", name, urgency)

@@ -27,7 +27,7 @@ _REVIEWED_AT_ONCE = 5
 class DatedTask(NamedTuple):
     due: date
     title: str
-    id: str
+    path: str
     assignee: str
 
 
@@ -36,8 +36,8 @@ class Summary:
     last_write: int = 0
     """The number of its audit row."""
     hour: float = 0
-    tasks: dict[str, DatedTask | None] = field(default_factory=dict)
-    """By blob, so that only a changed file is read again. None for one that is done, or is due for no one."""
+    tasks: dict[tuple[str, str], DatedTask | None] = field(default_factory=dict)
+    """By path and blob, so that only a changed file is read again. None if it is done, or is due for no one."""
     captures: int = 0
     has_memories: bool = False
 
@@ -83,16 +83,16 @@ def _fill(summary: Summary, storage: Storage, earlier: Summary) -> None:
                 continue
             summary.captures += fold(name) == "inbox" and is_note(path)
             if is_task(path):
-                blob = file.after.id
-                summary.tasks[blob] = earlier.tasks[blob] if blob in earlier.tasks else _dated_task(storage, blob)
+                key = path, file.after.id
+                summary.tasks[key] = earlier.tasks[key] if key in earlier.tasks else _dated_task(storage, *key)
 
 
-def _dated_task(storage: Storage, blob: str) -> DatedTask | None:
+def _dated_task(storage: Storage, path: str, blob: str) -> DatedTask | None:
     if storage.repository.size(blob) <= storage.settings.max_note_size:
         with suppress(Invalid):
             task = parse_task(storage.repository.read(blob))
             if task["status"] != "done" and task.get("assignee") and (due := due_day(task)):
-                return DatedTask(due, task["title"], task["id"], fold(str(task["assignee"])).strip().lstrip("@"))
+                return DatedTask(due, task["title"], path, fold(str(task["assignee"])).strip().lstrip("@"))
     return None
 
 

@@ -1,26 +1,16 @@
 """Links as people read them: backlinks in their sentences, and the graph."""
 
 import sqlite3
-from contextlib import suppress
 
 from pydantic import Field
 
-from keepyard.errors import TooLarge
-from keepyard.formats.frontmatter import texts_in
-from keepyard.formats.labels import note_label
-from keepyard.formats.markdown import Link
-from keepyard.formats.note import Note, parse_note
 from keepyard.index import browse, links
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import InVault, Page, Result, page_of
 from keepyard.operations.notes.naming import meant
-from keepyard.operations.notes.text_files import as_text
 from keepyard.paths import is_under
 from keepyard.vault.handle import Vault
-
-_AROUND = 90
-_EXCERPTS = 2
 
 
 class ListMentions(InVault):
@@ -59,39 +49,23 @@ class Graph(Result):
 
 @operation(Effect.READ, "List the notes that link to a file, each with the words around its links.")
 def list_mentions(context: Context, vault: Vault, arguments: ListMentions) -> Page[Mention]:
-    target, head = meant(vault, arguments.path).path, vault.head()
-    page = page_of(vault.index.ask(links.backlinks, target), arguments.cursor, arguments.limit)
-    mentions = []
-    for source in page.items:
-        with suppress(TooLarge):
-            if file := vault.read_at(head, source):
-                note = parse_note(source, as_text(vault, file).text)
-                ends = vault.index.ask(browse.targets, source, [(link.target, link.kind) for link in note.links])
-                ours = [link for link, end in zip(note.links, ends, strict=True) if end == target][:_EXCERPTS]
-                mentions.append(
-                    Mention(
-                        path=source,
-                        title=note_label(source, note) or note.title,
-                        excerpts=[_excerpt(note, each) for each in ours],
-                    )
-                )
-    return Page(items=mentions, total=page.total, cursor=page.cursor)
+    target = meant(vault, arguments.path).path
+
+    def listed(connection: sqlite3.Connection) -> Page[Mention]:
+        sources = links.leading_to(connection, target)
+        page = page_of(list(sources), arguments.cursor, arguments.limit)
+        mentions = [
+            Mention(path=path, title=title, excerpts=_excerpts(connection, path, sources[path]))
+            for path, title in browse.titles(connection, page.items).items()
+        ]
+        return Page(items=mentions, total=page.total, cursor=page.cursor)
+
+    return vault.index.ask(listed)
 
 
-def _excerpt(note: Note, link: Link) -> Excerpt:
-    shown = link.label or link.target
-    if any(link is other for other in note.property_links):
-        holding = (
-            key for key, value in note.frontmatter.properties.items() if link.target in " ".join(texts_in(value))
-        )
-        return Excerpt(before=f"{next(holding, 'property')}: ", link=shown, after="")
-    before = note.text[max(0, link.start - _AROUND) : link.start].rpartition("\n")[2]
-    after = note.text[link.end : link.end + _AROUND].partition("\n")[0]
-    return Excerpt(
-        before="…" + before.partition(" ")[2] if len(before) == _AROUND else before.lstrip("-*>#| \t"),
-        link=shown,
-        after=after.rpartition(" ")[0] + "…" if len(after) == _AROUND else after.rstrip(),
-    )
+def _excerpts(connection: sqlite3.Connection, source: str, written: list[tuple[str, str]]) -> list[Excerpt]:
+    found = links.mentions(connection, source, written)
+    return [Excerpt(before=each.before, link=each.link, after=each.after) for each in found]
 
 
 @operation(Effect.READ, "The notes and the links between them: the whole vault, or the neighbourhood of one note.")

@@ -1,12 +1,14 @@
 """What agents and other people have changed in a person's vaults since that person last looked."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from keepyard.access.permissions import Access
 from keepyard.db import commit_records, read_marks
 from keepyard.db.read_marks import ReadMark
+from keepyard.errors import KeepyardError
 from keepyard.index import browse, history
 from keepyard.operations.browse.labels import label_of
 from keepyard.operations.common.commits import history_of, milliseconds, moment_of
@@ -57,14 +59,18 @@ def news(context: Context, look: Look) -> News:
         is_over = look == "visit" and now - mark.shown_at > _SAME_VISIT
         read_to[vault_id] = max(mark.read_to, mark.shown_to) if is_over else mark.read_to
     changed = sorted((each for each in latest if latest[each] > read_to[each]), key=latest.__getitem__, reverse=True)
-    shown = {each: _in_vault(context, reached[each], read_to[each], latest[each]) for each in changed[:_VAULTS]}
+    shown = {}
+    for each in changed[:_VAULTS]:
+        # A vault that cannot be opened just now is only named, and says why on its own page.
+        with suppress(KeepyardError):
+            shown[each] = _in_vault(context, reached[each], read_to[each], latest[each])
     if look != "background":
         put_away = [each for each in latest if each in marks and read_to[each] != marks[each].read_to]
         # Changes that leave nothing to show, as to a dot-folder, count as read at once.
         read_to |= {each: latest[each] for each in shown if not shown[each].total}
         shown_to = {each: read_to[each] for each in put_away} | {each: latest[each] for each in shown}
         _save(context, [ReadMark(user.id, each, read_to[each], shown_to[each], now) for each in shown_to])
-    others = [reached[each].record.full_name for each in changed[_VAULTS:]]
+    others = [reached[each].record.full_name for each in changed if each not in shown]
     return News([each for each in shown.values() if each.total], others)
 
 

@@ -66,12 +66,13 @@ def _new_name(typed: str, path: str, is_folder: bool) -> str:
 
 @page(f"{VAULT}/tree/delete", "POST")
 def delete(visit: Visit) -> Response[Any]:
-    """Takes `path`, and the `commit` at which the tree showed it. What has changed since then is left alone."""
+    """Takes `path`, and its `hash` or the `commit` at which it was listed. What has changed since is left alone."""
     visit.require(Role.WRITER)
     vault, path, commit = visit.vault, vault_path(visit.field("path")), visit.field("commit")
-    seen = None
-    if re.fullmatch("[0-9a-f]{40}", commit) and vault.storage.repository.reaches(vault.head(), commit):
-        seen = folder_hash(vault, path, commit) or ((file := vault.read_at(commit, path)) and file.hash)
+    seen: str | None = visit.field("hash")
+    if not seen and re.fullmatch("[0-9a-f]{40}", commit) and vault.storage.repository.reaches(vault.head(), commit):
+        file = vault.read_at(commit, path)
+        seen = file.hash if file else folder_hash(vault, path, commit)
     label = visit.label_of(path) or name_of(path)
     changed = Conflict(
         f"{quoted(label)} has changed since it was listed, so it was not deleted.", "Look, and try again."

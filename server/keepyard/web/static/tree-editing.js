@@ -43,11 +43,13 @@ export const move = (entry, folder) => relocate(entry, { folder }).catch(refused
 
 export async function remove(row) {
   const { path, kind, title, files, commit } = row.entry;
+  // The open file's page follows its changes, so it knows better than the tree which version has been seen.
+  const hash = (path === current && document.querySelector("main form[action$='/delete'] [name=hash]")?.value) || "";
   const contents = kind !== "folder" ? "" : files === 1 ? " and the file in it" : ` and the ${files ? `${files} ` : ""}files in it`;
   if (!confirm(`Delete “${title}”${contents}? This can be undone in Activity.`)) return;
   const item = row.parentElement;
   const near = (item.nextSibling ?? item.previousSibling)?.firstChild.entry?.path ?? folderOf(path);
-  await send("delete", { path, commit }).then(({ message }) => conclude(path, message, folderPage(folderOf(path)), near), refused);
+  await send("delete", { path, commit, hash }).then(({ message }) => conclude(path, message, folderPage(folderOf(path)), near), refused);
 }
 
 // A task is named by its title, which is changed on the board.
