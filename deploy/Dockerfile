@@ -2,7 +2,7 @@
 FROM node:22.20.0-bookworm-slim AS node
 
 FROM python:3.11.14-slim-bookworm AS build
-# Building the package bundles the web app's libraries with npm. Given this Node, it borrows none from PyPI.
+# Building the package bundles the web app's libraries with npm.
 COPY --from=node /usr/local/bin/node /usr/local/bin/node
 COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
 RUN ln -s /usr/local/lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm \

@@ -23,21 +23,9 @@ def clone(tmp_path):
     return folder
 
 
-def test_the_build_borrows_node_only_when_the_machine_has_none_that_is_new_enough(clone, tmp_path):
-    def borrows():
-        ask = "from hatchling.build import get_requires_for_build_wheel as needs; print(needs())"
-        return b"nodejs" in subprocess.check_output([sys.executable, "-c", ask], cwd=clone, env={"PATH": str(tmp_path)})
-
-    assert borrows()
-    for version, is_too_old in (("v12.22.9", True), ("v22.20.0", False)):
-        for program in (tmp_path / "node", tmp_path / "npm"):
-            program.write_text(f"#!/bin/sh\necho {version}\n")
-            program.chmod(0o755)
-        assert borrows() == is_too_old
-
-
-def test_a_server_that_was_built_without_its_libraries_runs_and_says_why(yard, clone, tmp_path):
-    path = os.pathsep.join([os.path.dirname(need("npm")), os.environ["PATH"]])
+@pytest.mark.parametrize("has_npm", [False, True])
+def test_a_server_that_was_built_without_its_libraries_runs_and_says_why(yard, clone, tmp_path, has_npm):
+    path = os.pathsep.join([os.path.dirname(need("npm")), os.environ["PATH"]]) if has_npm else str(tmp_path)
     with listening(lambda _: (403, {}, {})) as registry:
         variables = {"PATH": path, "HOME": str(tmp_path), "NPM_CONFIG_REGISTRY": registry}
         subprocess.run(
@@ -46,4 +34,5 @@ def test_a_server_that_was_built_without_its_libraries_runs_and_says_why(yard, c
     zipfile.ZipFile(next(clone.glob("dist/*.whl"))).extractall(tmp_path / "site")
     yard.variables["PYTHONPATH"] = str(tmp_path / "site")
     output = yard.serve_process().output
-    assert "npm could not download them (E403)" in output and "NPM_CONFIG_REGISTRY" in output
+    assert ("npm could not download them (E403)" if has_npm else "There was no Node.js") in output
+    assert "Install Node.js 20 or newer" in output and "NPM_CONFIG_REGISTRY" in output

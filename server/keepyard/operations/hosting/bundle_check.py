@@ -16,8 +16,8 @@ def missing_bundle() -> Finding | None:
     return warning(
         "The web app has only a plain text box for an editor, and draws no graph layout, formulas, diagrams or PDFs: "
         f"their libraries were not bundled when Keepyard was installed.{cause}",
-        "Install Keepyard again where npm's registry can be reached, or name a mirror in NPM_CONFIG_REGISTRY. "
-        "If there was no Node.js, install that first.",
+        "Install Node.js 20 or newer with npm, then install Keepyard again. If npm's registry is out of reach, "
+        "name a mirror in NPM_CONFIG_REGISTRY.",
     )
 
 
