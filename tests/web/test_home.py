@@ -68,6 +68,8 @@ def test_changes_by_others_stay_listed_until_they_are_read(browser, yard):
     expect(titles).to_have_text(["Buy twine", "Roadmap"])
 
     yard.clock = lambda: utc_now() + timedelta(hours=3)
+    # A page that kept up would come to show the next change, which would then count as read.
+    page.route_web_socket("**/live", lambda _: None)
     page.reload()
     expect(titles).to_have_text(["Buy twine", "Roadmap"])
     bob.put("Unseen.md", "After the page was shown.\n")
