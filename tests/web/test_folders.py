@@ -16,6 +16,8 @@ def test_a_person_moves_a_folder_and_deletes_only_what_they_saw_of_it(browser, y
         page.get_by_label("More").click()
         page.get_by_role("button", name=label).click()
 
+    # With no live updates, the page stays behind the vault.
+    page.route_web_socket("**/live", lambda _: None)
     page.goto(FOLDERS)
     expect(page.get_by_label("More")).to_have_count(0)
     page.goto(f"{FOLDERS}?folder=work")
