@@ -21,7 +21,7 @@ from keepyard.operations.common.prompts import PROMPTS
 from keepyard.operations.common.sandbox import check_sandbox
 from keepyard.operations.common.time_zones import TIME_ZONE
 from keepyard.operations.files import temporary_files
-from keepyard.operations.guardrails import holding, lifecycle, loops, policy, results, webhook_delivery
+from keepyard.operations.guardrails import holding, lifecycle, loops, policy, recent_calls, results, webhook_delivery
 from keepyard.operations.hosting import bundle_check, checks, metrics, quotas
 from keepyard.operations.leaving import deleted_accounts, deleted_vaults, export_parts
 from keepyard.operations.memory import exclusions, hints, scope
@@ -40,7 +40,7 @@ from keepyard.vault.transaction import RECORDERS, RESUMERS
 from keepyard.web import forms
 from keepyard.web.site import WEB_APP
 from keepyard.worker.job import JOBS, Job
-from keepyard.worker.jobs import guardrails, indexing, mirrors, outdated_indexes, purges, upkeep
+from keepyard.worker.jobs import guardrails, indexing, mirrors, outdated_indexes, purges, retention, upkeep
 
 FEATURES = (
     DOCKET,
@@ -93,6 +93,8 @@ def wire(*features: Wiring) -> Wiring:
             Job("webhooks", guardrails.send_webhooks, 1),
             Job("timeouts", lambda services, _: lifecycle.sweep(services), 15),
             Job("expired-guardrails", guardrails.forget_expired, 300),
+            Job("idle-loop-guards", lambda services, _: recent_calls.forget_idle(services), 300, everywhere=True),
+            Job("audit-retention", retention.expire_audit_rows, 3600),
             Job("temporary-files", temporary_files.clear_expired, 300),
             Job("finish-purges", purges.finish_purges, 30),
             Job("follow-purges", purges.follow_purges, 5, everywhere=True),

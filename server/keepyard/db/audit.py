@@ -1,6 +1,7 @@
 """The audit trail, and which files each audited commit touched. Triggers keep both tables append-only.
 
-The one exception is `audit_names`, which takes out file names that were purged, or whose vault is gone.
+There are two exceptions. `audit_names` takes out file names that were purged, or whose vault is gone. `audit_expiry`
+deletes old rows that were added as routine: those, such as reads, that come in great numbers and changed nothing.
 """
 
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from datetime import datetime
 from typing import Annotated, Any, NamedTuple
 
 from sqlalchemy import (
+    Boolean,
     Column,
     ColumnElement,
     Connection,
@@ -18,9 +20,11 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    false,
     func,
     insert,
     select,
+    text,
 )
 from sqlalchemy.sql.elements import KeyedColumnElement
 
@@ -65,7 +69,15 @@ class Event:
 
 
 # No foreign keys to users, tokens or vaults: a row outlives what it speaks of.
-audit = table_of(Event, "audit", Index(None, "vault_id", "id"), Index(None, "vault_id", "commit_id"), serial="id")
+audit = table_of(
+    Event,
+    "audit",
+    Column("routine", Boolean, nullable=False, server_default=false()),
+    Index(None, "vault_id", "id"),
+    Index(None, "vault_id", "commit_id"),
+    Index("ix_audit_routine", "at", "id", sqlite_where=text("routine = 1"), postgresql_where=text("routine")),
+    serial="id",
+)
 _COMMITTED = audit.c.commit_id.is_not(None)
 # Reads far outnumber writes, and would otherwise lie in the way of whoever looks for a vault's last write.
 Index("ix_audit_commits", audit.c.vault_id, audit.c.id, sqlite_where=_COMMITTED, postgresql_where=_COMMITTED)
@@ -101,8 +113,14 @@ def add(connection: Connection, event: Event, files: Iterable[FileChange] = ()) 
         connection.execute(_ADD_FILE, rows)
 
 
-def add_many(connection: Connection, events: Iterable[Event]) -> None:
-    if rows := [event.values() for event in events]:
+def add_routine(connection: Connection, event: Event) -> None:
+    """A row that goes after the retention period, so nothing may depend on it."""
+    add_many(connection, [(event, True)])
+
+
+def add_many(connection: Connection, events: Iterable[tuple[Event, bool]]) -> None:
+    """Each with whether it is routine."""
+    if rows := [event.values() | {"routine": routine} for event, routine in events]:
         connection.execute(insert(audit), rows)
 
 
@@ -117,11 +135,15 @@ def has_commit(connection: Connection, vault_id: str, commit: str, request_id: s
     return connection.scalar(query.limit(1)) is not None
 
 
+def first_id_by_agent(connection: Connection, vault_id: str) -> int | None:
+    query = select(audit.c.id).where(audit.c.vault_id == vault_id, audit.c.actor == "agent", audit.c.outcome == "ok")
+    first: int | None = connection.scalar(query.order_by(audit.c.id).limit(1))
+    return first
+
+
 def first_by_agent(connection: Connection, vault_id: str) -> Event | None:
-    query = select(*EVENT_COLUMNS).where(
-        audit.c.vault_id == vault_id, audit.c.actor == "agent", audit.c.outcome == "ok"
-    )
-    row = connection.execute(query.order_by(audit.c.id).limit(1)).first()
+    first = first_id_by_agent(connection, vault_id)
+    row = connection.execute(select(*EVENT_COLUMNS).where(audit.c.id == first)).first() if first else None
     return Event(**dict(zip(Event.__dataclass_fields__, row, strict=True))) if row else None
 
 

@@ -37,7 +37,7 @@ def _pairs(value: Any) -> Any:
 
 class AccessSettings(Section):
     rate_limit: int = Field(12_000, ge=0)
-    """Requests a minute that one token may make to one worker, which it may spend at once. 0 turns the limit off."""
+    """Requests a minute that one token may make, over all workers, and may spend at once. 0 turns the limit off."""
     allowed_origins: Annotated[Words, AfterValidator(_origins)] = ()
     """Other sites whose pages may use MCP and REST with a token, such as `https://chat.example.org`."""
     session_days: float = Field(14, gt=0, le=365)
@@ -49,6 +49,8 @@ class AccessSettings(Section):
     `existing` or `off`, only those who have one."""
     audit_reads: bool = True
     """Whether the audit trail records reads. It always records writes, sign-ins and refusals."""
+    audit_retention_days: int = Field(90, ge=0, le=36_500)
+    """How long the audit trail keeps routine rows, such as reads and refused sign-ins. 0 keeps them for good."""
     oauth_access_minutes: float = Field(60, gt=0, le=1440)
     """How long an OAuth access token lasts."""
     oauth_refresh_days: float = Field(90, gt=0, le=3650)

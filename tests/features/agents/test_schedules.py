@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+from keepyard.features.agents.db import job_runs
 from support.agents import VAULT, agent_of, edit
 
 
@@ -95,3 +96,14 @@ def test_a_jobs_report_is_kept_whole_or_refused_and_the_log_pages_by_size(yard):
     page = agent("list_job_runs")
     rest = agent.items("list_job_runs", cursor=page["cursor"])
     assert len(rest) == 1 and [run["result"] for run in page["items"] + rest] == [report] * 3
+
+
+def test_a_schedule_keeps_only_its_last_runs_and_takes_none_of_anothers(db_yard, monkeypatch):
+    monkeypatch.setattr(job_runs, "KEPT", 2)
+    at(db_yard, "2027-01-01T00:30")
+    once, hourly = "prompt: Go.\nrunAt: 2027-01-01T00:45\n", "prompt: Go.\ncron: 0 * * * *\n"
+    agent = agent_of(db_yard, {"schedules/once.yaml": once, "schedules/hourly.yaml": hourly})
+    for time in ("00:50", "01:00", "02:00", "03:00", "04:00"):
+        at(db_yard, f"2027-01-01T{time}")
+        agent("complete_job", id=agent("claim_job")["job"]["id"], result=time)
+    assert [run["result"] for run in agent.items("list_job_runs")] == ["04:00", "03:00", "00:50"]

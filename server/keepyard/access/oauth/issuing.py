@@ -120,7 +120,9 @@ class Issuer:
     def _audit(self, connection: Connection, found: Issued, action: str, outcome: str = "ok", **detail: str) -> None:
         channel: Channel = "rest" if found.app.client_id == oauth.COMMAND_ID else "mcp"
         caller = Caller(found.user, found.token, channel, request_id=self.request_id)
-        audit.add(connection, caller.event(self.now, action, outcome=outcome, detail=detail))
+        # An app renews its token every hour for as long as it is connected.
+        add = audit.add_routine if (action, outcome) == ("refresh_token", "ok") else audit.add
+        add(connection, caller.event(self.now, action, outcome=outcome, detail=detail))
 
 
 def _action(found: Issued) -> str:

@@ -14,7 +14,7 @@ from keepyard.operations.common.audit_trail import AuditBuffer
 from keepyard.operations.common.call import Outcome
 from keepyard.operations.common.operation import Effect, catalogue, operation
 from keepyard.operations.common.services import Context
-from keepyard.operations.common.shapes import InVault, Result, Timestamp, make_cursor, optional, read_offset
+from keepyard.operations.common.shapes import InVault, Result, Timestamp, make_row_cursor, optional, read_row_cursor
 from keepyard.vault.handle import Vault
 
 EVENT_ACTION = "agent_event"
@@ -78,7 +78,7 @@ def log_reads(outcome: Outcome) -> None:
 )
 def export_agent_audit(context: Context, vault: Vault, arguments: ExportAgentAudit) -> AuditLines:
     context.services.part(AuditBuffer).flush()
-    vault_id, after = vault.record.id, read_offset(arguments.cursor)
+    vault_id, after = vault.record.id, read_row_cursor(arguments.cursor)
     sessions: dict[str | None, str | None] = {}
     lines: list[AuditLine] = []
     with context.database.read() as connection:
@@ -92,7 +92,8 @@ def export_agent_audit(context: Context, vault: Vault, arguments: ExportAgentAud
                 context, row, reported.get("session") or sessions[row.token_id] or row.token_id or row.request_id
             )
             sessions[row.token_id] = _session_after(reported, sessions[row.token_id])
-    return AuditLines(items=lines, cursor=make_cursor(rows[-1].id) if len(rows) == arguments.limit else None)
+    cursor = make_row_cursor(rows[-1].at, rows[-1].id) if len(rows) == arguments.limit else None
+    return AuditLines(items=lines, cursor=cursor)
 
 
 def _session_after(reported: dict[str, Any], before: str | None) -> str | None:

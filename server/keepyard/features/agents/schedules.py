@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from keepyard.db import audit
 from keepyard.db.engine import Duplicate
 from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Forbidden, NotFound, TooLarge, quoted
@@ -147,7 +148,7 @@ def claim_job(context: Context, vault: Vault, arguments: ClaimJob) -> Claim:
             if last and last.state == "running" and not job_runs.settle(connection, last, state="expired"):
                 continue
             job_runs.add(connection, run)
-            context.audit(connection, "claim_job", vault.record.id, job=run.id)
+            audit.add_routine(connection, caller.event(now, "claim_job", vault.record.id, detail={"job": run.id}))
             return Claim(job=Job(**_shown(run, now), prompt=schedule.prompt))
     later = (max(due, last.lease_until) if last and _is_held(last, now) else due for due, _, last in pending)
     return Claim(job=None, next_due_at=min((moment for moment in later if moment > now), default=None))

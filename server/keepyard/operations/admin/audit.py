@@ -5,7 +5,6 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -20,7 +19,7 @@ from keepyard.operations.common.audit_trail import AuditBuffer
 from keepyard.operations.common.call import call
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
-from keepyard.operations.common.shapes import Arguments, Page, Result, Timestamp, bad_cursor, make_cursor, read_cursor
+from keepyard.operations.common.shapes import Arguments, Page, Result, Timestamp, make_row_cursor, read_row_cursor
 
 # Only these are shown without a vault. Any other such row could, by being there, show that a vault does not exist.
 ACCOUNT_ACTIONS = (
@@ -154,22 +153,10 @@ def _rows(
 ) -> tuple[list[AuditRow], str | None]:
     context.services.part(AuditBuffer).flush()
     with context.database.read() as connection:
-        found = audit_search.rows(connection, sight, _filter(given), _position(given.cursor), given.limit + 1)
+        found = audit_search.rows(connection, sight, _filter(given), read_row_cursor(given.cursor), given.limit + 1)
     last = found[given.limit - 1] if len(found) > given.limit else None
-    cursor = make_cursor(f"{last.event.at.isoformat()} {last.id}") if last else None
+    cursor = make_row_cursor(last.event.at, last.id) if last else None
     return [_shown(row, names) for row in found[: given.limit]], cursor
-
-
-def _position(cursor: str | None) -> tuple[datetime, int] | None:
-    if not cursor:
-        return None
-    at, _, number = read_cursor(cursor).partition(" ")
-    try:
-        if at.endswith("+00:00") and len(number) < 19:
-            return datetime.fromisoformat(at), int(number)
-    except ValueError:
-        raise bad_cursor() from None
-    raise bad_cursor()
 
 
 def _shown(row: Row, names: dict[str, str]) -> AuditRow:

@@ -40,7 +40,7 @@ class Visitor:
             self.services.clock(), action, outcome="refused", detail={"address": self.address} | detail
         )
         with self.services.database.write() as connection:
-            audit.add(connection, event)
+            audit.add_routine(connection, event)
 
     def record_repeating(self, action: str, user: Account | None, reason: str, **detail: str) -> None:
         """A refusal that costs its sender nothing to repeat."""

@@ -16,7 +16,7 @@ from keepyard.errors import Forbidden, NotFound
 from keepyard.formats.credentials import credentials_in
 from keepyard.logs import log_failure
 from keepyard.operations.common.call import Outcome
-from keepyard.operations.common.operation import Effect
+from keepyard.operations.common.operation import Effect, Operation
 from keepyard.operations.common.services import Context, Services
 from keepyard.vault.kinds import VAULT_KINDS
 
@@ -33,7 +33,7 @@ class AuditBuffer:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._events: deque[Event] = deque(maxlen=_MOST_WAITING)
+        self._events: deque[tuple[Event, bool]] = deque(maxlen=_MOST_WAITING)
         self._used: dict[str, datetime] = {}
         self._seen: dict[str, sign_in.Seen] = {}
         self._recalled: dict[tuple[str, str], datetime] = {}
@@ -43,9 +43,10 @@ class AuditBuffer:
         self._closed = False
         self._guard, self._writing = threading.Lock(), threading.Lock()
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Event, *, routine: bool = True) -> None:
+        """A routine row goes after the retention period."""
         with self._guard:
-            self._events.append(event)
+            self._events.append((event, routine))
             self._schedule()
 
     def add_repeating(self, caller: Caller, action: str, **detail: str) -> None:
@@ -184,7 +185,16 @@ def record_call(outcome: Outcome) -> None:
     if error is None and operation.effect is Effect.READ and context.caller.session:
         trail.add_browsed(context.caller.session, event, repr([given.get(name) for name in _WHICH])[:512])
     else:
-        trail.add(event)
+        trail.add(event, routine=_is_routine(context, operation, failed=error is not None))
     # A hidden vault and an absent one both take this path, so the time taken does not tell them apart.
     if error and (error.code == 403 or (error.code == 404 and outcome.invocation is None)):
         trail.flush()
+
+
+def _is_routine(context: Context, operation: Operation[Any, Any], *, failed: bool) -> bool:
+    """Not what the shell did, nor a program that ran, nor a try at changing access, approving or purging."""
+    if context.caller.is_shell:
+        return False
+    return operation.effect is Effect.READ or (
+        failed and operation.effect is not Effect.MANAGE and not operation.human_only
+    )

@@ -133,6 +133,23 @@ def read_offset(cursor: str | None) -> int:
     return int(position)
 
 
+def make_row_cursor(at: datetime, row_id: int) -> str:
+    """For rows in order of time. It still leads on if its own row has expired."""
+    return make_cursor(f"{at.isoformat()} {row_id}")
+
+
+def read_row_cursor(cursor: str | None) -> tuple[datetime, int] | None:
+    if not cursor:
+        return None
+    at, _, number = read_cursor(cursor).partition(" ")
+    try:
+        if at.endswith("+00:00") and len(number) < 19:
+            return datetime.fromisoformat(at), int(number)
+    except ValueError:
+        raise bad_cursor() from None
+    raise bad_cursor()
+
+
 def bad_cursor() -> Invalid:
     return Invalid(
         "That cursor did not come from this list.", hint="Pass it back unchanged, or leave it out to start over."

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from keepyard.db import results, webhooks
 from keepyard.logs import log_failure
 from keepyard.operations.common.services import Services
-from keepyard.operations.guardrails import lifecycle, recent_calls, webhook_delivery
+from keepyard.operations.guardrails import lifecycle, webhook_delivery
 
 
 class _Senders:
@@ -38,4 +38,3 @@ def forget_expired(services: Services, stop: threading.Event) -> None:
         results.drop_expired(connection, now)
         webhooks.drop_old(connection, now - webhook_delivery.KEPT)
         lifecycle.forget_old(connection, now)
-    recent_calls.forget_idle(services)

@@ -7,11 +7,13 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from sqlalchemy import Connection, String, UniqueConstraint, func, insert, select, update
+from sqlalchemy import Connection, String, UniqueConstraint, delete, func, insert, select, update
 
 from keepyard.db.schema import PRIMARY, Id, Name, VaultId, sql, table_of
 
 State = Literal["running", "success", "error", "expired"]
+KEPT = 1000
+"""Of each schedule's runs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,8 @@ _COLUMNS = schedule_runs.c
 
 def add(connection: Connection, run: Run) -> None:
     connection.execute(insert(schedule_runs), asdict(run))
+    same = _COLUMNS.vault_id == run.vault_id, _COLUMNS.schedule == run.schedule
+    connection.execute(delete(schedule_runs).where(*same, _COLUMNS.number <= run.number - KEPT))
 
 
 def with_id(connection: Connection, vault_id: str, run_id: str) -> Run | None:
