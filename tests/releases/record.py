@@ -14,6 +14,7 @@ from pathlib import Path
 
 from keepyard import __version__
 from keepyard.db import accounts, results, sign_in, transfer
+from keepyard.operations.admin.rates import count_request
 from support.backups import archive_of
 from support.docket import decide, record
 from support.importing import brought
@@ -72,10 +73,12 @@ def fill(yard):
     yard.shell("create_reset_link", name="bob")
     owner("create_invitation")
     yard.shell("create_vault", name=VAULT, source=str(yard.folder_of(FILES)))
-    yard.shell("grant", vault=VAULT, to="bob", role="reader")
+    for reader in ("crew", "bob"):
+        yard.shell("grant", vault=VAULT, to=reader, role="reader")
     yard.shell("set_vault_settings", vault=VAULT, settings={"quota": "5MiB"})
     agent, other = (yard.agent(vaults=[VAULT], toolsets=["all"], label=label) for label in ("laptop", "cron"))
 
+    count_request(agent.context)
     agent.put("Keys.md", f"It was {PURGED}.\n")
     kept["commitBeforePurge"] = agent.put("Draft.md", "To be undone.\n")["commit"]
     agent("remember", topic="Tea", content="Green.")
