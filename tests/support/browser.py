@@ -78,6 +78,11 @@ class Browser:
         assert problems == []
 
 
+def stop_following(page):
+    """From its next load on, the page hears of no change. For tests of acting on one that is out of date."""
+    page.route_web_socket("**/live", lambda _: None)
+
+
 def assert_accessible(page):
     """The page as it is now breaks no rule of WCAG 2.2 AA that axe can check, nor any other that axe calls serious."""
     if not _AXE.exists():

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from support.browser import assert_accessible
+from support.browser import assert_accessible, stop_following
 
 FOLDERS = "/v/alice/personal/folders"
 
@@ -18,6 +18,7 @@ def test_a_person_moves_a_folder_and_deletes_only_what_they_saw_of_it(browser, y
 
     # With no live updates, the page stays behind the vault.
     page.route_web_socket("**/live", lambda _: None)
+    stop_following(page)
     page.goto(FOLDERS)
     expect(page.get_by_label("More")).to_have_count(0)
     page.goto(f"{FOLDERS}?folder=work")

@@ -6,7 +6,7 @@ from datetime import timedelta
 from playwright.sync_api import expect
 
 from keepyard.operations.common.services import utc_now
-from support.browser import assert_accessible
+from support.browser import assert_accessible, stop_following
 from support.oauth import PASSWORD, csrf_in, signed_in
 
 
@@ -68,8 +68,7 @@ def test_changes_by_others_stay_listed_until_they_are_read(browser, yard):
     expect(titles).to_have_text(["Buy twine", "Roadmap"])
 
     yard.clock = lambda: utc_now() + timedelta(hours=3)
-    # A page that kept up would come to show the next change, which would then count as read.
-    page.route_web_socket("**/live", lambda _: None)
+    stop_following(page)
     page.reload()
     expect(titles).to_have_text(["Buy twine", "Roadmap"])
     bob.put("Unseen.md", "After the page was shown.\n")
