@@ -33,7 +33,12 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
     )
     op.add_column("audit", sa.Column("routine", sa.Boolean(), nullable=False, server_default=sa.false()))
-    marked = {"sqlite_where": sa.text("routine = 1"), "postgresql_where": sa.text("routine")}
-    op.create_index("ix_audit_routine", "audit", ["at", "id"], **marked)
+    op.create_index(
+        "ix_audit_routine",
+        "audit",
+        ["at", "id"],
+        sqlite_where=sa.text("routine = 1"),
+        postgresql_where=sa.text("routine"),
+    )
     for statement in _TRIGGERS[op.get_bind().dialect.name]:
         op.execute(statement)
