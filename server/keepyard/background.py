@@ -8,20 +8,20 @@ from pathlib import Path
 
 _NICENESS = 10
 """It still gets a tenth of a busy core, since someone may be waiting for its result."""
-_SHARE, _BURST_SECONDS, _LONGEST_REST = 0.1, 5, 15
 
 
 class Pace:
-    """Lets work that can wait run freely for a few seconds, and after that for a tenth of the time."""
+    """Lets work that can wait run freely for `burst` seconds, and after that for a `share` of the time."""
 
-    def __init__(self) -> None:
+    def __init__(self, share: float = 0.1, burst: float = 5, longest_rest: float = 15) -> None:
+        self._share, self._free, self._longest_rest = share, burst / share, longest_rest
         self._paid_at = 0.0
         """When the work done so far will have been no more than its share."""
 
     def rest_after(self, started: float, ended: float) -> float:
-        free = _BURST_SECONDS / _SHARE
-        self._paid_at = min(max(self._paid_at, started) + (ended - started) / _SHARE, ended + free + _LONGEST_REST)
-        return max(0, self._paid_at - free - ended)
+        paid_at = max(self._paid_at, started) + (ended - started) / self._share
+        self._paid_at = min(paid_at, ended + self._free + self._longest_rest)
+        return max(0, self._paid_at - self._free - ended)
 
 
 def give_way() -> None:

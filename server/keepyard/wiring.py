@@ -40,7 +40,7 @@ from keepyard.vault.transaction import RECORDERS, RESUMERS
 from keepyard.web import forms
 from keepyard.web.site import WEB_APP
 from keepyard.worker.job import JOBS, Job
-from keepyard.worker.jobs import guardrails, indexing, mirrors, outdated_indexes, purges, retention, upkeep
+from keepyard.worker.jobs import guardrails, indexing, mirrors, outdated_indexes, purges, retention, sweeping, upkeep
 
 FEATURES = (
     DOCKET,
@@ -81,7 +81,8 @@ def wire(*features: Wiring) -> Wiring:
         HOLDERS(MIRROR_HOLDER, semantic.HOLDER, meili_sync.HOLDER, memory_records.HOLDER, forms.HOLDER),
         JOBS(
             Job("watch", upkeep.watch, 0, everywhere=True),
-            Job("sweep", upkeep.sweep, upkeep.PAUSE_SECONDS),
+            Job("sweep", sweeping.sweep, upkeep.PAUSE_SECONDS),
+            Job("sweep-backlog", sweeping.clear_backlog, 1, everywhere=True),
             Job("repack", upkeep.repack, upkeep.PAUSE_SECONDS, everywhere=True),
             Job("outdated-indexes", outdated_indexes.rebuild_outdated, 60, everywhere=True),
             Job("follow-history", indexing.follow_history, 5, everywhere=True),

@@ -12,6 +12,7 @@ from keepyard.operations.search.meili_sync import indexer_of
 from support.programs import eventually, git
 
 VAULTS = 1000
+_SECONDS = 30
 
 
 def cpu_seconds(server):
@@ -47,10 +48,12 @@ def _measure(yard, agent, names):
         for name in names[:used]:
             http.get(f"/api/v1/vaults/alice/{name}/notes").raise_for_status()
         print(f"  after {used} of them were used: {_at_rest(server)}")
-    root = yard.checkout(f"alice/{names[len(names) // 2]}")
-    (root / "outside.md").write_text("By hand.")
-    took, _ = seconds(eventually, lambda: "outside.md" in git(root, "ls-tree", "HEAD"), 600)
-    print(f"  an edit on disk was committed after {took:.1f} s")
+    # How long an edit waits depends on where the sweep is in its round.
+    roots = [yard.checkout(f"alice/{name}") for name in names[:: max(1, len(names) // 10)]]
+    for root in roots:
+        (root / "outside.md").write_text("By hand.")
+    took, _ = seconds(eventually, lambda: all("outside.md" in git(root, "ls-tree", "HEAD") for root in roots), 600)
+    print(f"  edits on disk in {len(roots)} of them were all committed after {took:.1f} s")
     server.stop()
 
 
@@ -63,6 +66,6 @@ def _at_rest(server):
     pid = server.process.pid
     time.sleep(10)
     before = cpu_seconds(server)
-    time.sleep(20)
-    share, files = (cpu_seconds(server) - before) / 20, len(os.listdir(f"/proc/{pid}/fd"))
-    return f"{share:.1%} of a core, {resident_mb(pid):.0f} MB, {files} open files"
+    time.sleep(_SECONDS)
+    share, files = (cpu_seconds(server) - before) / _SECONDS, len(os.listdir(f"/proc/{pid}/fd"))
+    return f"{share:.2%} of a core, {resident_mb(pid):.0f} MB, {files} open files"

@@ -8,6 +8,7 @@ from keepyard.git import packing
 from keepyard.index.locking import locked
 from keepyard.vault import upkeep
 from keepyard.vault.watching import Watcher, fingerprint
+from keepyard.worker.jobs import sweeping
 from support.programs import eventually, git, missing
 
 
@@ -130,3 +131,45 @@ def test_repacking_beside_writes_loses_no_object(yard, agent, monkeypatch, whole
     repack()
     assert packing.usage(repository.git_dir).loose == 0 and repository.read(waiting)
     git(repository.root, "fsck", "--strict")
+
+
+def test_vaults_written_while_no_server_ran_wait_their_turn_but_an_edit_in_one_does_not(yard, agent, monkeypatch):
+    yard.configure(sweep_share=1)
+    names = [f"alice/v{number}" for number in range(4)]
+    for name in names:
+        yard.shell("create_vault", name=name)
+        agent.put("a.md", "One.", vault=name)
+    roots, tidied, tidy = [yard.checkout(name) for name in names], [], upkeep.tidy
+    monkeypatch.setattr(upkeep, "tidy", lambda storage: tidied.append(storage.checkout.root) or tidy(storage, 0))
+    stop = threading.Event()
+
+    def written_later(file, text):
+        """File times move in steps."""
+        mark = (file.parent / ".git/keepyard/known.mark").stat().st_mtime_ns
+        eventually(lambda: file.write_text(text) and file.stat().st_ctime_ns > mark)
+
+    written_later(roots[3] / "a.md", "Before the start.")
+    sweeping.sweep(yard.services, stop)
+    assert tidied == []
+    written_later(roots[2] / "a.md", "After it.")
+    sweeping.sweep(yard.services, stop)
+    assert tidied == [roots[2]] and committed(roots[2], "a.md") == "After it."
+    sweeping.clear_backlog(yard.services, stop)
+    assert tidied[1] == roots[3] and committed(roots[3], "a.md") == "Before the start."
+    assert [git(root, "--no-optional-locks", "status", "--porcelain") for root in roots] == [""] * 4
+
+    sweeping.sweep(yard.services, stop)
+    tidied.clear()
+    sweeping.sweep(yard.services, stop)
+    sweeping.clear_backlog(yard.services, stop)
+    assert tidied == []
+
+
+def test_a_broken_vault_keeps_the_sweep_from_no_other(yard, agent):
+    yard.configure(watched_folders=0, sweep_share=1)
+    yard.shell("create_vault", name="alice/whole")
+    root = yard.checkout("alice/whole")
+    (yard.checkout() / ".git").rename(yard.folder / "lost")
+    yard.serve()
+    (root / "a.md").write_text("otter")
+    eventually(lambda: committed(root, "a.md") == "otter")

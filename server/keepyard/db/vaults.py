@@ -102,6 +102,11 @@ def every(connection: Connection, *, deleted_too: bool = False) -> list[VaultRec
     return [VaultRecord(*row) for row in connection.execute(_STORED if deleted_too else _RECORDS)]
 
 
+def live_ids(connection: Connection) -> list[str]:
+    """For background work, to which a thousand whole records would cost ten times as much."""
+    return list(connection.scalars(LIVE_IDS))
+
+
 def deleted(connection: Connection) -> list[VaultRecord]:
     """The latest first."""
     query = _STORED.where(vaults.c.deleted_at.is_not(None)).order_by(None)

@@ -14,5 +14,6 @@ class SyncingSettings(Section):
     """Whether a vault's admins may mirror it to a private address, or without TLS. The server's shell always may."""
     watched_folders: int = Field(4096, ge=0)
     """How many folders of its open vaults each worker watches for outside edits. The sweep finds edits elsewhere."""
-    sweep_share: float = Field(0.01, gt=0, le=1)
-    """The share of one core that is spent looking through every vault for outside edits."""
+    sweep_share: float = Field(0.004, gt=0, le=1)
+    """The share of one core that is spent looking through every vault for outside edits. Half as much again may go to
+    vaults that changed while no server ran."""

@@ -18,12 +18,26 @@ _EVENT = struct.Struct("iIII")
 def fingerprint(root: Path) -> str:
     """Changes whenever a file of the checkout or a branch does. It opens no file and runs no program."""
     total = 0
-    for top in (root, root / ".git" / "refs" / "heads"):
-        for entry in _below(str(top)):
-            with suppress(OSError):
-                status = entry.stat(follow_symlinks=False)
-                total += hash((status.st_ino, status.st_ctime_ns, status.st_size))
+    for status in _statuses(root):
+        total += hash((status.st_ino, status.st_ctime_ns, status.st_size))
     return hashlib.sha1(b"%d" % total, usedforsecurity=False).hexdigest()
+
+
+def is_edited_since_write(root: Path) -> bool:
+    """Whether anything is newer than the end of Keepyard's last write. An edit from before that goes unnoticed."""
+    with suppress(OSError):
+        written = os.stat(f"{root}/.git/keepyard/known.mark").st_mtime_ns
+        return root.stat().st_ctime_ns > written or any(each.st_ctime_ns > written for each in _statuses(root))
+    return True
+
+
+def _statuses(root: Path) -> Iterator[os.stat_result]:
+    for top in (str(root), f"{root}/.git/refs/heads"):
+        for entry in _below(top):
+            try:
+                yield entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
 
 
 def _below(top: str) -> Iterator[os.DirEntry[str]]:

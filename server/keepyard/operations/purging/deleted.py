@@ -47,16 +47,17 @@ class LocalCopies:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._state, self._changed = 0, time.monotonic()
+        self._state, self._changed, self._looked = 0, time.monotonic(), 0.0
 
     def clear_deleted(self) -> None:
-        """It looks only for a while after a start, or after a vault has come or gone, so an idle server stays idle."""
+        """It looks after a start, or when a vault has come or gone, and then less and less often for a while."""
         services, folder = self._services, self._services.settings.data / "vaults"
         if not folder.exists():
             return
         if (state := folder.stat().st_mtime_ns) != self._state:
             self._state, self._changed = state, time.monotonic()
-        if time.monotonic() - self._changed > _STRAGGLING_SECONDS:
+        now, last = time.monotonic(), self._looked - self._changed
+        if last > _STRAGGLING_SECONDS or now - self._changed < min(4 * last, _STRAGGLING_SECONDS):
             return
         cached = services.settings.cache_folder.glob("*/*_*")
         held = {_vault_of(place) for place in cached} | {storage.id for storage in services.vaults.in_use()}
@@ -67,6 +68,7 @@ class LocalCopies:
             # This process may have recorded reads of it after the trail was cleared.
             _forget_contents(services, vault_id)
             erase_cache(services, vault_id, keep_locks=False)
+        self._looked = now
 
 
 def _forget_contents(services: Services, vault_id: str) -> None:

@@ -27,4 +27,4 @@ class ChangedVaults:
             if time.monotonic() < self._next_sweep:
                 return changed, False
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
-            return {record.id for record in vaults.every(connection)}, True
+            return set(vaults.live_ids(connection)), True

@@ -1,26 +1,24 @@
 """Commits outside edits, finishes interrupted writes, refreshes git's index and repacks, with no request needed.
 
-Each worker watches the vaults that it has open, which are a bounded number. One sweep goes round all vaults at a fixed
-share of a core, and opens any in which it finds an edit.
+Each worker watches the vaults that it has open, which are a bounded number. `sweeping` looks after the others.
 """
 
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from keepyard.db import vaults
+from keepyard.errors import Unavailable
 from keepyard.logs import log_failure
 from keepyard.operations.common.services import Services
 from keepyard.vault import upkeep
-from keepyard.vault.lock import VaultBusy
+from keepyard.vault.lock import FolderMissing, VaultBusy
 from keepyard.vault.storage import Storage
 from keepyard.vault.watching import Watcher, fingerprint
 
 _TICK_SECONDS = 0.25
 _LONGEST_DELAY = 4
-_RETRY_SECONDS = 60
+_RETRY_SECONDS, _OUTAGE_RETRY_SECONDS = 60, 1
 PAUSE_SECONDS = 2
 _BUSY_PATIENCE = 16
 
@@ -52,24 +50,32 @@ class _Watching:
 
 
 @dataclass(slots=True)
-class _Requests:
+class Requests:
     """What the jobs of one process ask of each other."""
 
     services: Services
     tidy: set[str] = field(default_factory=set)
     repack: dict[str, float] = field(default_factory=dict)
     """Vaults that may need it, each with when it last changed."""
-    failed: dict[str, float] = field(default_factory=dict)
+    retry_at: dict[str, float] = field(default_factory=dict)
+    quiet_until: float = 0
+    """An outage is logged once a minute, however many vaults wait for it to end."""
 
     def is_backing_off(self, key: str) -> bool:
-        """A vault that is broken is not tried, and logged, several times a second."""
-        if key in self.failed and time.monotonic() - self.failed[key] > _RETRY_SECONDS:
-            self.failed.pop(key, None)
-        return key in self.failed
+        return time.monotonic() < self.retry_at.get(key, 0)
+
+    def back_off(self, vault_id: str, error: Exception) -> bool:
+        """Leave a vault that is broken alone for a while. True if it only waits, for the database or its lock."""
+        now, waits = time.monotonic(), isinstance(error, Unavailable) and not isinstance(error, FolderMissing)
+        self.retry_at[vault_id] = now + (_OUTAGE_RETRY_SECONDS if waits else _RETRY_SECONDS)
+        if not (isinstance(error, VaultBusy) or (waits and now < self.quiet_until)):
+            log_failure("a vault could not be tidied", error, vault=vault_id)
+            self.quiet_until = now + _RETRY_SECONDS
+        return waits
 
 
 def watch(services: Services, stop: threading.Event) -> None:
-    watching, requests = services.part(_Watching), services.part(_Requests)
+    watching, requests = services.part(_Watching), services.part(Requests)
     changed = watching.watcher.changed(_TICK_SECONDS)
     while watching.releases:
         watching.releases.pop()()
@@ -81,17 +87,17 @@ def watch(services: Services, stop: threading.Event) -> None:
         del watching.vaults[vault_id]
     for storage in stores.values():
         if stop.is_set() or requests.is_backing_off(storage.id):
+            # The kernel reports a change only once.
+            requests.tidy |= changed & {storage.id}
             continue
         try:
             _watch_vault(watching, requests, storage, storage.id in changed)
-        except VaultBusy:
-            continue
         except Exception as error:
-            log_failure("a vault could not be tidied", error, vault=storage.id)
-            requests.failed[storage.id] = time.monotonic()
+            requests.back_off(storage.id, error)
+            requests.tidy.add(storage.id)
 
 
-def _watch_vault(watching: _Watching, requests: _Requests, storage: Storage, changed: bool) -> None:
+def _watch_vault(watching: _Watching, requests: Requests, storage: Storage, changed: bool) -> None:
     repository = storage.repository
     if (watched := watching.vaults.get(storage.id)) is None:
         whole = watching.watcher.add(storage.id, repository.root, repository.git_dir)
@@ -109,55 +115,13 @@ def _watch_vault(watching: _Watching, requests: _Requests, storage: Storage, cha
         settled = upkeep.tidy(storage)
         requests.repack[storage.id] = watched.last
         watched.first = None
-        if not settled:
+        # A commit whose audit row the database did not take is still in the journal.
+        if not settled or storage.journal.pending():
             watched.touch()
 
 
-def sweep(services: Services, stop: threading.Event) -> None:
-    requests, share = services.part(_Requests), services.settings.sweep_share
-    started = time.thread_time()
-    with services.database.read() as connection:
-        identifiers = [record.id for record in vaults.every(connection)]
-    for vault_id in identifiers:
-        try:
-            if not requests.is_backing_off(vault_id):
-                with suppress(VaultBusy):
-                    _sweep_vault(services, requests, vault_id)
-        except Exception as error:
-            with services.database.read() as connection:
-                deleted_meanwhile = vaults.with_id(connection, vault_id) is None
-            if not deleted_meanwhile:
-                log_failure("a vault could not be tidied", error, vault=vault_id)
-                requests.failed[vault_id] = time.monotonic()
-        rest = (time.thread_time() - started) * (1 / share - 1)
-        if rest > _TICK_SECONDS or vault_id == identifiers[-1]:
-            stop.wait(min(rest, _RETRY_SECONDS))
-            started = time.thread_time()
-        if stop.is_set():
-            return
-
-
-def _sweep_vault(services: Services, requests: _Requests, vault_id: str) -> None:
-    root = services.vaults.root(vault_id)
-    # A worker that died may have left a write in a vault that no one has opened since.
-    if (seen := fingerprint(root)) == Storage.mark_at(root, "swept") and not Storage.has_unfinished_write(root):
-        return
-    storage = services.vaults.open_aside(vault_id)
-    try:
-        before = storage.repository.head()
-        if settled := upkeep.tidy(storage):
-            storage.set_mark("swept", seen)
-        if not settled or storage.repository.head() != before:
-            # Someone is at work in this checkout, so their next edit should be noticed at once.
-            services.vaults.get(vault_id)
-            requests.tidy.add(vault_id)
-        requests.repack.setdefault(vault_id, time.monotonic())
-    finally:
-        storage.index.close()
-
-
 def repack(services: Services, stop: threading.Event) -> None:
-    requests = services.part(_Requests)
+    requests = services.part(Requests)
     for vault_id, changed in list(requests.repack.items()):
         if stop.is_set() or requests.is_backing_off(f"repack {vault_id}"):
             continue
@@ -172,4 +136,4 @@ def repack(services: Services, stop: threading.Event) -> None:
             requests.repack.setdefault(vault_id, changed)
         except Exception as error:
             log_failure("a vault could not be repacked", error, vault=vault_id)
-            requests.failed[f"repack {vault_id}"] = time.monotonic()
+            requests.retry_at[f"repack {vault_id}"] = time.monotonic() + _RETRY_SECONDS
