@@ -72,6 +72,21 @@ def load(text: str, limits: YamlLimits = DEFAULT_LIMITS, *, typed: bool = False)
         raise MalformedYaml("it holds a character or value that YAML does not allow", 1) from None
 
 
+def repeats_a_key(text: str) -> bool:
+    """For text that `load` has accepted, which keeps only the last value of such a key."""
+    nodes = [yaml.compose(text, Loader=_TEXT_LOADER)]
+    while nodes:
+        node = nodes.pop()
+        if isinstance(node, yaml.MappingNode):
+            keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
+            if len(set(keys)) < len(keys):
+                return True
+            nodes += [value for _, value in node.value]
+        elif isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+    return False
+
+
 def _check_shape(text: str, limits: YamlLimits) -> None:
     """Measure nesting and what aliases expand to from the event stream, which costs no more than the text."""
     anchors: dict[str, tuple[int, int]] = {}

@@ -14,6 +14,8 @@ from keepyard.errors import Invalid, TooLarge, expected
 from keepyard.git.command import GitFailed, as_lines, run_git
 from keepyard.git.repository import Repository
 
+CLONE_AGAIN = "In Obsidian: clone into a new vault, and copy the notes that you changed into it."
+"""The remedy for commits that cannot be pushed, where there is no shell to mend them in."""
 _SECONDS = 900
 _SMALLEST_ALLOCATION_LIMIT = 64 << 20
 
@@ -85,5 +87,5 @@ class Quarantine:
                 raise
             raise Invalid(
                 f"The pushed objects are damaged, incomplete or unsafe ({reason[:200]}).",
-                "Run `git fsck --strict` in your clone; if it is shallow, `git fetch --unshallow`.",
+                f"Run `git fsck --strict` in your clone; if it is shallow, `git fetch --unshallow`. {CLONE_AGAIN}",
             ) from None

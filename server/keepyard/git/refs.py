@@ -1,12 +1,14 @@
 """Branches and tags, and merges between them."""
 
 import os
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import pygit2
 
-from keepyard.git.command import GitFailed, run_git
+from keepyard.git.command import GitFailed, as_lines, run_git
 from keepyard.git.repository import Repository
 from keepyard.paths import is_unicode
 
@@ -67,16 +69,52 @@ def ahead_and_behind(repository: Repository, commit: str, other: str) -> tuple[i
     return int(counts[0]), int(counts[1])
 
 
-def merge(repository: Repository, ours: str, theirs: str) -> Merged:
-    """Merge as `git merge` would, renames included, touching neither the checkout nor a branch."""
+def within(repository: Repository, tip: str | None, commits: Sequence[str]) -> set[str]:
+    """Those of `commits` that are in the history of `tip`."""
+    if not (tip and commits):
+        return set()
+    # A fresh process is asked, since this one may still hold what a purge has deleted.
+    answers = run_git(repository.root, "cat-file", "--batch-check", stdin=as_lines(commits)).decode().splitlines()
+    stored = [line[:40] for line in answers if " commit " in line]
+    beyond = run_git(repository.root, "rev-list", "--stdin", stdin=as_lines([*stored, f"^{tip}"]))
+    return set(stored) - set(beyond.decode().split())
+
+
+def common_ancestor(repository: Repository, commits: Sequence[str]) -> str | None:
+    return commits[0] if len(commits) == 1 else next(iter(_merge_base(repository, "--octopus", *commits)), None)
+
+
+def merge_bases(repository: Repository, one: str, other: str, env: Mapping[str, str] | None = None) -> list[str]:
+    """There are several where each side has merged some of the other."""
+    return _merge_base(repository, "--all", one, other, env=env)
+
+
+def _merge_base(repository: Repository, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
+    try:
+        return run_git(repository.root, "merge-base", *arguments, env=env).decode().split()
+    except GitFailed as failure:
+        # Where there is none, git fails without a word.
+        if str(failure):
+            raise
+        return []
+
+
+def merge(repository: Repository, ours: str, theirs: str, env: Mapping[str, str] | None = None) -> Merged:
+    """Merge as `git merge` would, renames included, touching neither the checkout nor a branch.
+
+    A file that is new in a folder which the other side has moved stays where it was put.
+    """
     options = ("--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z")
     try:
-        output = run_git(repository.root, "merge-tree", *options, ours, theirs)
+        output = run_git(
+            repository.root, "-c", "merge.directoryRenames=false", "merge-tree", *options, ours, theirs, env=env
+        )
         clean = True
     except GitFailed as failure:
         if not failure.output:
             raise
         output, clean = failure.output, False
     tree, *paths = (part.decode(errors="replace") for part in output.split(b"\0") if part)
-    # A conflict over a renamed folder belongs to no one file.
+    # Git names a file that is in a folder's way after the commit that it came from.
+    paths = [re.sub(f"~({ours}|{theirs})$", "", path) for path in paths]
     return Merged(tree, paths or ([] if clean else ["/"]))

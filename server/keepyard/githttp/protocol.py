@@ -1,13 +1,14 @@
-"""The lines of git's protocol that Keepyard reads and writes itself: those of a push."""
+"""The lines of git's protocol that Keepyard reads and writes itself: those of a push, and a few of a fetch."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO
 
 from keepyard import __version__
 from keepyard.errors import Invalid, TooLarge
+from keepyard.vault.clones import Offer
 from keepyard.vault.pushing import Update
 
 FLUSH = b"0000"
@@ -24,6 +25,30 @@ class Commands:
     capabilities: set[bytes]
 
 
+@dataclass(frozen=True, slots=True)
+class FetchRequest:
+    only_lists: bool
+    wants: set[str]
+    haves: set[str]
+    is_last: bool
+    is_shallow: bool
+
+
+def read_fetch(request: bytes) -> FetchRequest:
+    """The same words serve in both versions of the protocol. Git itself checks the request."""
+    wants, haves = (
+        {found.decode() for found in re.findall(word + rb" ([0-9a-f]{40})", request)} for word in (b"want", b"have")
+    )
+    is_last = bool(re.search(rb"000[89]done", request))
+    is_shallow = bool(re.search(rb"[0-9a-f]{4}deepen(?:-since|-not)? ", request))
+    return FetchRequest(b"command=ls-refs" in request, wants, haves, is_last, is_shallow)
+
+
+def listed_tip(listing: bytes, ref: str) -> str | None:
+    found = re.search(rb"([0-9a-f]{40}) %s[\0 \n]" % re.escape(os.fsencode(ref)), listing)
+    return found[1].decode() if found else None
+
+
 def line(data: bytes) -> bytes:
     return b"%04x%s" % (len(data) + 4, data)
 
@@ -32,8 +57,12 @@ def service_header(service: str) -> bytes:
     return line(f"# service={service}\n".encode()) + FLUSH
 
 
-def push_advertisement(refs: Mapping[str, str]) -> bytes:
-    texts = [os.fsencode(f"{target} {name}") for name, target in (refs or {"capabilities^{}": _NOTHING}).items()]
+def push_advertisement(offer: Offer) -> bytes:
+    named = list((offer.refs or {"capabilities^{}": _NOTHING}).items())
+    # Git reads `.have` and skips the numbered names. isomorphic-git keeps one commit for each name, and after a merge
+    # sends the vault's whole history unless it is told of every commit that its own were built on.
+    named += [(name, commit) for n, commit in enumerate(offer.shared) for name in (".have", f".have-{n}")]
+    texts = [os.fsencode(f"{target} {name}") for name, target in named]
     texts[0] += b"\0" + _CAPABILITIES.encode()
     return b"".join(line(text + b"\n") for text in texts) + FLUSH
 
@@ -56,15 +85,17 @@ def read_commands(file: IO[bytes]) -> Commands:
     raise TooLarge(f"A push can change fewer than {_MOST_LINES} refs.", "Push fewer at a time.")
 
 
-def report(commands: Commands, refusal: str | None) -> bytes:
-    """The answer to a push. Git prints a refusal beside each ref."""
+def report(commands: Commands, refusal: str | None, remark: str | None = None) -> bytes:
+    """The answer to a push. Git prints a refusal beside each ref, and a remark above them."""
     names = [os.fsencode(update.ref) for update in commands.updates]
     reason = refusal and " ".join(refusal.split())[:4000].encode(errors="replace")
     results = [b"ng %s %s\n" % (name, reason) if reason else b"ok %s\n" % name for name in names]
     status = b""
     if commands.capabilities & {b"report-status", b"report-status-v2"}:
         status = b"".join(map(line, [b"unpack ok\n", *results])) + FLUSH
-    return b"".join(_banded(status)) + FLUSH if b"side-band-64k" in commands.capabilities else status
+    if b"side-band-64k" not in commands.capabilities:
+        return status
+    return (line(b"\2%s\n" % remark.encode()) if remark else b"") + b"".join(_banded(status)) + FLUSH
 
 
 def _banded(data: bytes) -> Iterable[bytes]:

@@ -4,7 +4,7 @@ import base64
 import os
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import IO, Any
@@ -12,7 +12,7 @@ from typing import IO, Any
 from litestar import Response, get, post
 
 from keepyard.errors import Invalid, KeepyardError, TooLarge, Unauthenticated, size_text
-from keepyard.git import refs, serving
+from keepyard.git import serving
 from keepyard.githttp import protocol
 from keepyard.http.bodies import body_pieces, spool
 from keepyard.http.replies import error_headers
@@ -23,12 +23,14 @@ from keepyard.logs import for_caller
 from keepyard.operations.common.audit_trail import AuditBuffer, refusals_audited
 from keepyard.operations.common.services import Context
 from keepyard.vault import pushing
+from keepyard.vault.clones import Clones
 from keepyard.vault.handle import Vault
 
 _VAULT = "/git/{owner:str}/{name:str}"
 _FETCH, _PUSH = "git-upload-pack", "git-receive-pack"
 _LARGEST_FETCH_REQUEST = 16 << 20
 _PIECE = 1 << 20
+_BEHIND = "The vault has newer changes too, and yours are merged with them. Pull to get them."
 _UNCACHED = {"cache-control": "no-store"}
 
 
@@ -51,13 +53,14 @@ async def advertise(request: AnyRequest) -> Response[bytes]:
         if service == _PUSH:
             with _push_audited(context, vault):
                 pushing.require_pushable(vault)
-            return protocol.service_header(_PUSH) + protocol.push_advertisement(refs.listing(vault.storage.repository))
+            return protocol.service_header(_PUSH) + protocol.push_advertisement(Clones(vault).offer())
         if service != _FETCH:
             raise Invalid("Only git's smart protocol is served here.", "Use `git clone`.")
         if context.settings.audit_reads:
             _audit(context, vault, "fetch")
         header = b"" if _version(request) == 2 else protocol.service_header(_FETCH)
-        return header + serving.advertisement(vault.storage.repository.root, _version(request))
+        clones = Clones(vault)
+        return header + _noted(clones, serving.advertisement(clones.repository.root, _version(request)))
 
     listing = await _in_turn(request, context, vault, answer)
     return Response(listing, media_type=f"application/x-{service}-advertisement", headers=_UNCACHED)
@@ -70,8 +73,7 @@ async def fetch(request: AnyRequest) -> Response[Any]:
         wants = stack.enter_context(await in_thread(partial(spool, context.settings)))
         if not await _receive(request, _FETCH, wants, _LARGEST_FETCH_REQUEST):
             raise TooLarge("This fetch asks for too many things at once.", "Fetch fewer branches.")
-        await in_thread(partial(wants.seek, 0))
-        pieces = serving.upload(vault.storage.repository.root, _version(request), wants)
+        pieces = _upload(Clones(vault), _version(request), wants)
         kind, finish = f"application/x-{_FETCH}-result", stack.pop_all().close
         return Download(request, pieces, costly=True, finish=finish, media_type=kind, headers=_UNCACHED)
 
@@ -97,6 +99,26 @@ async def _in_turn(request: AnyRequest, context: Context, vault: Vault, work: Ca
     )
 
 
+def _upload(clones: Clones, version: int, request: IO[bytes]) -> Generator[bytes, None, None]:
+    size = request.tell()
+    request.flush()
+    # Git reads from the descriptor, which a buffered file does not rewind once it has been read.
+    asked = protocol.read_fetch(os.pread(request.fileno(), size, 0))
+    request.seek(0)
+    if asked.only_lists:
+        yield _noted(clones, b"".join(serving.upload(clones.repository.root, version, request)))
+    else:
+        clones.fetched(asked.wants, asked.haves, is_last=asked.is_last, is_shallow=asked.is_shallow)
+        yield from serving.upload(clones.repository.root, version, request)
+
+
+def _noted(clones: Clones, listing: bytes) -> bytes:
+    """The tip is read from the listing itself, since the branch may have moved again by now."""
+    if tip := protocol.listed_tip(listing, pushing.main_branch(clones.repository)):
+        clones.listed(tip)
+    return listing
+
+
 def _apply_push(context: Context, vault: Vault, file: IO[bytes], whole: bool) -> bytes:
     size = file.tell()
     file.seek(0)
@@ -111,10 +133,11 @@ def _apply_push(context: Context, vault: Vault, file: IO[bytes], whole: bool) ->
                 raise TooLarge(f"The push is larger than {limit} (max_push_size).", "Push a few commits at a time.")
             start = pack.seek(file.tell(), os.SEEK_SET)
             # An upload can take long enough for its sender's role to change.
-            pushing.receive(context.vault(vault.record.full_name), commands.updates, pack if start < size else None)
+            clones = Clones(context.vault(vault.record.full_name))
+            is_behind = clones.push(commands.updates, pack if start < size else None)
     except Exception as failure:
         return protocol.report(commands, str(for_caller(failure, context.caller.request_id)))
-    return protocol.report(commands, None)
+    return protocol.report(commands, None, _BEHIND if is_behind else None)
 
 
 async def _receive(request: AnyRequest, service: str, file: IO[bytes], limit: int) -> bool:

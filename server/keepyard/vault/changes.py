@@ -88,7 +88,7 @@ class Incoming:
     versions: tuple[Change, ...]
     """Every file that is written by one of them or by the change as a whole, even if a later commit replaces it."""
     tips: tuple[str, ...] = ()
-    """What the pushed refs would point to."""
+    """What the pushed refs would point to, and the blobs that merging them made."""
     environment: Mapping[str, str] | None = None
     """With this, the git program finds the pushed objects, which are not in the vault's repository yet."""
 

@@ -41,12 +41,7 @@ class PushValidator:
             for delta in deltas
             if all(repository.entry(parent, delta.path) != delta.after for parent in parents[1:])
         ]
-        for delta in own:
-            if not is_unicode(delta.path):
-                raise Invalid(f"The name {quoted(delta.path)} is not UTF-8.", "Rename it.")
-        self._access.require_write(delta.path for delta in own)
-        for delta in own:
-            self._check_file(delta)
+        self._check_changes(own)
         self._check_names(commit, parents, [delta.path for delta in deltas if delta.after and not delta.before])
         return deltas
 
@@ -58,6 +53,26 @@ class PushValidator:
         if sum(self._repository.size(delta.after.id) for delta in deltas if delta.after) > limit:
             raise TooLarge(f"The files come to more than {size_text(limit)} (max_push_size).", "Bring fewer at a time.")
         return deltas
+
+    def merged(self, head: str, deltas: list[Delta]) -> None:
+        """Check what merging checked commits does to the main branch. A move there may take an edit to another path."""
+        self._check_changes(deltas)
+        removed = [delta.path for delta in deltas if not delta.after]
+        names = rules.NewNames(self._repository, head, self._settings, removed, portable=True)
+        for path in (delta.path for delta in deltas if delta.after and not delta.before):
+            try:
+                names.add(path, old_names=path.split("/"))
+            except Conflict as error:
+                message = f"{quoted(path)} does not fit with what was added since you pulled. {error.message}"
+                raise Conflict(message, "Rename yours and commit, then push before you pull.") from None
+
+    def _check_changes(self, deltas: list[Delta]) -> None:
+        for delta in deltas:
+            if not is_unicode(delta.path):
+                raise Invalid(f"The name {quoted(delta.path)} is not UTF-8.", "Rename it.")
+        self._access.require_write(delta.path for delta in deltas)
+        for delta in deltas:
+            self._check_file(delta)
 
     def _differences(self, old: str | None, new: str) -> list[Delta]:
         """A few small trees can stand for billions of paths, so every step of the walk is counted."""

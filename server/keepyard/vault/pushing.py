@@ -9,22 +9,25 @@ from keepyard.db import audit
 from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError, quoted
 from keepyard.git import refs
-from keepyard.git.quarantine import quarantine
+from keepyard.git.quarantine import CLONE_AGAIN, quarantine
 from keepyard.git.refs import BRANCHES, TAGS
 from keepyard.git.repository import Repository
 from keepyard.git.setup import MAIN
 from keepyard.git.trees import Delta
 from keepyard.paths import fold, is_unicode, unportable
-from keepyard.vault import failpoints, transaction
+from keepyard.vault import failpoints
 from keepyard.vault.changes import ChangeSet, Incoming, StoredChange
 from keepyard.vault.gate import Writing
 from keepyard.vault.handle import Vault
+from keepyard.vault.purge_target import refuse_return
+from keepyard.vault.push_merging import Joining
 from keepyard.vault.push_rules import PushValidator
 
 # Resetting to the upstream itself would, after a fetch, make the next commit revert what others have written since.
 _REWRITE = (
     "The commit has to change, not only the file: "
-    "`git reset --soft $(git merge-base HEAD '@{upstream}')`, put it right, commit again."
+    "`git reset --soft $(git merge-base HEAD '@{upstream}')`, put it right, commit again. "
+    f"{CLONE_AGAIN}"
 )
 _LONGEST_REF = 200
 
@@ -50,17 +53,23 @@ def main_branch(repository: Repository) -> str:
     return repository.branch() or MAIN
 
 
-def receive(vault: Vault, updates: Sequence[Update], pack: IO[bytes] | None) -> None:
-    """The slow checks come before the lock, so that a large push keeps no writer waiting while it is examined."""
+def receive(vault: Vault, updates: Sequence[Update], pack: IO[bytes] | None) -> bool:
+    """Returns whether the main branch has commits that the pusher lacks.
+
+    The slow checks come before the lock, so that a large push keeps no writer waiting while it is examined.
+    """
     require_pushable(vault)
     storage, main = vault.storage, main_branch(vault.storage.repository)
-    _check_refs(refs.listing(storage.repository), updates, main)
+    before = _check_refs(storage.repository, updates, main)
     tips = tuple(update.new for update in updates if update.new)
-    to_main = next((update for update in updates if update.ref == main), None)
+    tip = next((update.new for update in updates if update.ref == main), None)
     with quarantine(storage.repository, storage.scratch()) as held:
         if pack and tips:
             held.receive(pack, tips, storage.settings.max_attachment_size)
         commits, view = held.new_commits(tips), held.view()
+        built_on = {*before.items(), *refs.listing(storage.repository).items()}
+        # Commits from before a purge would otherwise be refused for their conflicts, with a remedy that cannot work.
+        refuse_return(storage, list(tips), held.environment)
         for update in updates:
             check_move(vault, view, update)
         validator = PushValidator(view, vault.access, storage.settings)
@@ -69,25 +78,32 @@ def receive(vault: Vault, updates: Sequence[Update], pack: IO[bytes] | None) -> 
                 validator.step(commit, parents)
             except KeepyardError as error:
                 raise type(error)(f"Commit {commit[:7]}: {error.message}", f"{error.remedy} {_REWRITE}") from None
-        deltas = validator.whole(to_main.old, to_main.new) if to_main and to_main.new else []
-        files = [(path, after.id, partial(view.read, after.id)) for path, _, after in deltas if after]
+        joining = Joining(storage, view, held.environment, validator, tip) if tip else None
+        own = joining.own if joining else []
+        files = [(path, after.id, partial(view.read, after.id)) for path, _, after in own if after]
         with storage.parsed_ahead(files), vault.writing() as writing:
-            transaction.commit_outside_edits(storage, (delta.path for delta in deltas))
-            _check_refs(refs.listing(storage.repository), updates, main)
+            now = _check_refs(storage.repository, updates, main)
             # A purge or a deleted branch may have taken away history that this push builds on.
-            if held.new_commits(tips).keys() - commits.keys() or main_branch(storage.repository) != main:
+            grown = all(now.get(ref) == was or _holds(storage.repository, now.get(ref), was) for ref, was in built_on)
+            if main_branch(storage.repository) != main or (
+                not grown and held.new_commits(tips).keys() - commits.keys()
+            ):
                 raise _moved()
+            plan = joining.plan(writing) if joining else None
+            deltas = plan.deltas if plan else []
             check_new_paths(writing, deltas)
             changes = tuple(StoredChange(view, delta) for delta in deltas)
-            incoming = Incoming(tuple(commits), validator.versions, tips, held.environment)
+            arriving = (*tips, *(plan.blended if plan else ()))
+            incoming = Incoming(tuple(commits), validator.versions, arriving, held.environment)
             writing.run_checks(ChangeSet(changes, "push", "push", incoming=incoming))
             held.admit()
             failpoints.passed("admitted")
-            if to_main and to_main.new and to_main.new != to_main.old:
-                detail = {"old": to_main.old, "commits": len(commits)}
-                if not writing.advance(to_main.old, to_main.new, "push", detail, deltas):
+            if joining and plan:
+                detail = {"old": plan.head, "commits": len(commits)} | ({"merged": True} if plan.is_merge else {})
+                if not writing.advance(plan.head, joining.commit(writing, plan), "push", detail, deltas):
                     raise _moved()
-            move_others(writing, [update for update in updates if update is not to_main])
+            move_others(writing, [update for update in updates if update.ref != main])
+            return bool(tip) and writing.head != tip
 
 
 def check_new_paths(writing: Writing, deltas: list[Delta]) -> None:
@@ -140,7 +156,15 @@ def move_others(writing: Writing, updates: Sequence[Update]) -> None:
             audit.add(connection, writing.access.caller.event(storage.clock(), action, storage.id, detail=detail))
 
 
-def _check_refs(existing: Mapping[str, str], updates: Sequence[Update], main: str) -> None:
+def _holds(repository: Repository, target: str | None, commit: str) -> bool:
+    """Whether both are commits, and the first has the second in its history."""
+    are_commits = all(each and refs.commit_of(repository, each) == each for each in (target, commit))
+    return are_commits and repository.reaches(target, commit)
+
+
+def _check_refs(repository: Repository, updates: Sequence[Update], main: str) -> dict[str, str]:
+    """Returns the refs as they are. The main branch may have moved on from where the pusher saw it, and no other."""
+    existing = refs.listing(repository)
     if len({update.ref for update in updates}) < len(updates):
         raise Invalid("One ref is pushed twice.", "Give each once.")
     deleted = {update.ref for update in updates if update.new is None}
@@ -151,8 +175,10 @@ def _check_refs(existing: Mapping[str, str], updates: Sequence[Update], main: st
         if update.ref not in existing:
             _check_new_ref(update.ref, taken)
             taken[fold(update.ref)] = update.ref
-        if existing.get(update.ref) != update.old:
+        now = existing.get(update.ref)
+        if now != update.old and not (update.ref == main and update.old and _holds(repository, now, update.old)):
             raise _moved()
+    return existing
 
 
 def _check_new_ref(ref: str, taken: Mapping[str, str]) -> None:
