@@ -15,5 +15,6 @@ def upgrade() -> None:
         sa.Column("program", sa.String(32), primary_key=True),
         sa.Column("commit_id", sa.String(40), primary_key=True),
         sa.Column("clones", sa.Integer(), nullable=False),
+        sa.Column("takes_nearest", sa.Boolean(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
     )

@@ -16,6 +16,7 @@ from keepyard import __version__
 from keepyard.db import accounts, results, sign_in, transfer
 from keepyard.operations.admin.rates import count_request
 from support.backups import archive_of
+from support.clones import git_url
 from support.docket import decide, record
 from support.importing import brought
 from support.listener import listening
@@ -51,6 +52,7 @@ def sign_in_every_way(yard):
     assert server.http().post("/oauth/device", data={"client_id": "keepyard"}).is_success
     yard.agent().put("News.md", "For the home page.\n")
     assert person.get("/").is_success
+    git(yard.folder, "ls-remote", git_url(server, yard.human()))
     assert Authenticator(PUBLIC_URL).add(person).status_code == 303
     yard.cleanup.close()
     del yard.variables["KEEPYARD_PUBLIC_URL"]

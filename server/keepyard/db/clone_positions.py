@@ -27,6 +27,8 @@ class Position:
     commit_id: Annotated[ObjectId, PRIMARY]
     clones: int
     """How many have come to this commit and not moved on."""
+    takes_nearest: bool
+    """Whether their program takes the first common commit that it meets for the base of a merge."""
     at: datetime
     """When it was last pushed, or listed as the branch's tip."""
 
@@ -34,7 +36,7 @@ class Position:
 clone_positions = table_of(Position, "clone_positions")
 
 _NOTE = text(
-    """INSERT INTO clone_positions VALUES (:vault_id, :token_id, :program, :commit_id, 0, :at)
+    """INSERT INTO clone_positions VALUES (:vault_id, :token_id, :program, :commit_id, 0, FALSE, :at)
     ON CONFLICT (vault_id, token_id, program, commit_id) DO UPDATE SET at = excluded.at"""
 ).bindparams(bindparam("at", type_=Moment))
 
@@ -49,10 +51,10 @@ def note(connection: Connection, holder: Holder, commit: str, at: datetime) -> N
     connection.execute(_NOTE, holder._asdict() | {"commit_id": commit, "at": at})
 
 
-def move(connection: Connection, holder: Holder, old: str | None, new: str) -> None:
+def move(connection: Connection, holder: Holder, old: str | None, new: str, *, takes_nearest: bool) -> None:
     """Count one clone more at `new`, and one fewer at `old`."""
     row, change = clone_positions.c, update(clone_positions).where(_held_by(holder))
-    connection.execute(change.where(row.commit_id == new).values(clones=row.clones + 1))
+    connection.execute(change.where(row.commit_id == new).values(clones=row.clones + 1, takes_nearest=takes_nearest))
     connection.execute(change.where(row.commit_id == old, row.clones > 0).values(clones=row.clones - 1))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from keepyard.errors import KeepyardError
 from keepyard.formats import safe_yaml
 from keepyard.formats.frontmatter import hide_wikilinks, read_frontmatter
-from keepyard.formats.safe_yaml import MalformedYaml, YamlLimits
+from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.formats.tasks import parse_task
 from keepyard.formats.text import BOM, decode, with_line_feeds
 from keepyard.paths import is_note, is_task
@@ -29,7 +29,7 @@ def survives_merge(path: str, merged: bytes, sides: Iterable[bytes], limits: Yam
         if path.lower().endswith(_JSON):
             json.loads(text, object_pairs_hook=_without_repeats)
         return not path.lower().endswith(_YAML) or _is_sound_yaml(text, limits)
-    except (KeepyardError, MalformedYaml, ValueError, RecursionError):
+    except (KeepyardError, ValueError, RecursionError):
         return False
 
 

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -12,6 +12,7 @@ from typing import IO
 from keepyard.durable import sync_path
 from keepyard.errors import Invalid, TooLarge, expected
 from keepyard.git.command import GitFailed, as_lines, run_git
+from keepyard.git.loose import Batch
 from keepyard.git.repository import Repository
 
 CLONE_AGAIN = "In Obsidian: clone into a new vault, and copy the notes that you changed into it."
@@ -39,11 +40,12 @@ class Quarantine:
         self.environment = {"GIT_OBJECT_DIRECTORY": str(folder)}
         """With this, the git program sees the vault's objects and the pushed ones."""
 
-    def receive(self, pack: IO[bytes], tips: Sequence[str], largest: int) -> None:
+    def receive(self, pack: IO[bytes], tips: Sequence[str], largest: int, *, any_order: bool = False) -> None:
         """Read and verify a pack, and keep only what `tips` need, since nothing else in it would be checked."""
         # A few bytes of delta can stand for gigabytes.
         limit = {"GIT_ALLOC_LIMIT": str(max(2 * largest, _SMALLEST_ALLOCATION_LIMIT))}
-        index = ("index-pack", "--stdin", "--strict", "--fix-thin", "--threads=1")
+        strict = "--strict=treeNotSorted=ignore" if any_order else "--strict"
+        index = ("index-pack", "--stdin", strict, "--fix-thin", "--threads=1")
         self._git(*index, stdin=pack, extra=limit)
         had = run_git(self._root, "rev-parse", "--not", "--all")
         needed = self._folder / "needed"
@@ -65,6 +67,15 @@ class Quarantine:
         lines = self._git("rev-list", "--topo-order", "--reverse", "--parents", *unseen, stdin=as_lines(tips))
         return {commit: parents for commit, *parents in map(str.split, lines.decode().splitlines())}
 
+    def batch(self) -> Batch:
+        """For objects that are to be seen with the pushed ones. They are never admitted."""
+        return Batch(self._folder)
+
+    def write_pack(self, tips: Sequence[str], without: Iterable[str], into: IO[bytes]) -> None:
+        listing = as_lines([*tips, *(f"^{each}" for each in without)])
+        command = ("pack-objects", "--revs", "--stdout", "--quiet", "--window=0")
+        run_git(self._root, *command, stdin=listing, env=self.environment, timeout=_SECONDS, stdout=into)
+
     def admit(self) -> None:
         """Move the objects into the vault, durably. A pack counts once its index is there, so that goes last."""
         (self._objects / "pack").mkdir(exist_ok=True)
@@ -80,6 +91,11 @@ class Quarantine:
         except GitFailed as failure:
             if known := expected(failure):
                 raise known from None
+            if "treeNotSorted" in str(failure):
+                raise Invalid(
+                    "The program that made these commits sorted a folder's names in an order that git does not accept.",
+                    "Clone the vault again, and copy the files that you changed into the new clone.",
+                ) from None
             if "over limit" in str(failure):
                 raise TooLarge("A pushed file is past the limit max_attachment_size.", "Leave it out.") from None
             reason = str(failure).partition("\n")[0].removeprefix("error: ").removeprefix("fatal: ")

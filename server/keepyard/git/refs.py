@@ -10,6 +10,7 @@ import pygit2
 
 from keepyard.git.command import GitFailed, as_lines, run_git
 from keepyard.git.repository import Repository
+from keepyard.git.rewriting import still_stored
 from keepyard.paths import is_unicode
 
 BRANCHES, TAGS = "refs/heads/", "refs/tags/"
@@ -73,11 +74,20 @@ def within(repository: Repository, tip: str | None, commits: Sequence[str]) -> s
     """Those of `commits` that are in the history of `tip`."""
     if not (tip and commits):
         return set()
-    # A fresh process is asked, since this one may still hold what a purge has deleted.
-    answers = run_git(repository.root, "cat-file", "--batch-check", stdin=as_lines(commits)).decode().splitlines()
-    stored = [line[:40] for line in answers if " commit " in line]
-    beyond = run_git(repository.root, "rev-list", "--stdin", stdin=as_lines([*stored, f"^{tip}"]))
-    return set(stored) - set(beyond.decode().split())
+    found = set(still_stored(repository, list(commits)))
+    beyond = run_git(repository.root, "rev-list", "--stdin", stdin=as_lines([*found, f"^{tip}"]))
+    return found - set(beyond.decode().split())
+
+
+def is_nearest(repository: Repository, tip: str, ancestor: str) -> bool:
+    """Whether a breadth-first walk back from `tip` meets `ancestor` before any commit in that one's history."""
+    lines = run_git(repository.root, "rev-list", "--parents", tip, f"^{ancestor}").decode().splitlines()
+    parents = {commit: others for commit, *others in map(str.split, lines)}
+    layer, seen = {tip}, {tip}
+    while layer and layer <= parents.keys():
+        layer = {parent for commit in layer for parent in parents[commit]} - seen
+        seen |= layer
+    return layer - parents.keys() == {ancestor}
 
 
 def common_ancestor(repository: Repository, commits: Sequence[str]) -> str | None:

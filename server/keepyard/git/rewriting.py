@@ -90,8 +90,7 @@ class Rewrite:
         links = "".join([f"tree {tree}\n", *(f"parent {self.commits.get(each, each)}\n" for each in parents)])
         new = links.encode() + self._scrub(b"\n".join(lines[count:]))
         if new != data:
-            header, _, message = new.partition(b"\n\n")
-            self.commits[old] = self._add(b"commit", _SIGNATURE.sub(b"", header + b"\n") + b"\n" + message)
+            self.commits[old] = self._add(b"commit", unsigned(new))
 
     def _tree(self, old: str, prefix: bytes) -> str | None:
         if (old, prefix) not in self._trees:
@@ -169,6 +168,12 @@ class Rewrite:
             self._latest[folder] = identifier, data, depth + 1 if entry else 0
         self._scratch.write(entry or pack_writing.whole_entry(kind, data))
         return identifier
+
+
+def unsigned(commit: bytes) -> bytes:
+    """A commit that has been changed, without the signatures that no longer hold."""
+    header, _, message = commit.partition(b"\n\n")
+    return _SIGNATURE.sub(b"", header + b"\n") + b"\n" + message
 
 
 def refs(repository: Repository) -> dict[str, str]:

@@ -76,6 +76,15 @@ def differences(read: Read, old: str | None, new: str | None, prefix: str = "") 
         yield from differences(read, trees[0], trees[1], f"{prefix}{name}/")
 
 
+def in_order(tree: bytes, folder_id: Callable[[str], str]) -> bytes:
+    """The tree sorted as git wants it, with each folder's id replaced."""
+    listing = []
+    for raw in _RAW_ENTRY.findall(tree):
+        entry = _parse(raw)[1]
+        listing.append(raw[:-20] + bytes.fromhex(folder_id(entry.id)) if entry.is_folder else raw)
+    return b"".join(sorted(listing, key=_order))
+
+
 def _take(listing: list[bytes], key: bytes) -> Entry | None:
     position = bisect_left(listing, key, key=_order)
     return _parse(listing.pop(position))[1] if position < len(listing) and _order(listing[position]) == key else None

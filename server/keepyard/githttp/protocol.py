@@ -8,7 +8,7 @@ from typing import IO
 
 from keepyard import __version__
 from keepyard.errors import Invalid, TooLarge
-from keepyard.vault.clones import Offer
+from keepyard.vault.clones import Fetch, Offer, Version
 from keepyard.vault.pushing import Update
 
 FLUSH = b"0000"
@@ -24,24 +24,26 @@ class Commands:
     updates: list[Update]
     capabilities: set[bytes]
 
-
-@dataclass(frozen=True, slots=True)
-class FetchRequest:
-    only_lists: bool
-    wants: set[str]
-    haves: set[str]
-    is_last: bool
-    is_shallow: bool
+    @property
+    def isomorphic_git(self) -> Version | None:
+        return _isomorphic_git(b" ".join(self.capabilities))
 
 
-def read_fetch(request: bytes) -> FetchRequest:
-    """The same words serve in both versions of the protocol. Git itself checks the request."""
+def _isomorphic_git(capabilities: bytes) -> Version | None:
+    found = re.search(rb"agent=git/isomorphic-git@(\d{1,6})\.(\d{1,6})\.(\d{1,6})", capabilities)
+    return tuple(map(int, found.groups())) if found else None
+
+
+def read_fetch(request: bytes) -> Fetch | None:
+    """None if it asks only for the refs. Both versions of the protocol use these words, and git checks the rest."""
+    if b"command=ls-refs" in request:
+        return None
     wants, haves = (
         {found.decode() for found in re.findall(word + rb" ([0-9a-f]{40})", request)} for word in (b"want", b"have")
     )
     is_last = bool(re.search(rb"000[89]done", request))
     is_shallow = bool(re.search(rb"[0-9a-f]{4}deepen(?:-since|-not)? ", request))
-    return FetchRequest(b"command=ls-refs" in request, wants, haves, is_last, is_shallow)
+    return Fetch(wants, haves, is_last, is_shallow, _isomorphic_git(request))
 
 
 def listed_tip(listing: bytes, ref: str) -> str | None:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 from litestar import Response, get, post
@@ -58,9 +59,9 @@ async def advertise(request: AnyRequest) -> Response[bytes]:
             raise Invalid("Only git's smart protocol is served here.", "Use `git clone`.")
         if context.settings.audit_reads:
             _audit(context, vault, "fetch")
-        header = b"" if _version(request) == 2 else protocol.service_header(_FETCH)
-        clones = Clones(vault)
-        return header + _noted(clones, serving.advertisement(clones.repository.root, _version(request)))
+        if _version(request) == 2:
+            return serving.advertisement(vault.storage.repository.root, 2)
+        return protocol.service_header(_FETCH) + _listed(Clones(vault), lambda root: serving.advertisement(root, 0))
 
     listing = await _in_turn(request, context, vault, answer)
     return Response(listing, media_type=f"application/x-{service}-advertisement", headers=_UNCACHED)
@@ -105,16 +106,18 @@ def _upload(clones: Clones, version: int, request: IO[bytes]) -> Generator[bytes
     # Git reads from the descriptor, which a buffered file does not rewind once it has been read.
     asked = protocol.read_fetch(os.pread(request.fileno(), size, 0))
     request.seek(0)
-    if asked.only_lists:
-        yield _noted(clones, b"".join(serving.upload(clones.repository.root, version, request)))
+    if asked is None:
+        yield _listed(clones, lambda root: b"".join(serving.upload(root, version, request)))
     else:
-        clones.fetched(asked.wants, asked.haves, is_last=asked.is_last, is_shallow=asked.is_shallow)
-        yield from serving.upload(clones.repository.root, version, request)
+        clones.fetched(asked)
+        yield from serving.upload(clones.repository().root, version, request)
 
 
-def _noted(clones: Clones, listing: bytes) -> bytes:
+def _listed(clones: Clones, list_refs: Callable[[Path], bytes]) -> bytes:
     """The tip is read from the listing itself, since the branch may have moved again by now."""
-    if tip := protocol.listed_tip(listing, pushing.main_branch(clones.repository)):
+    repository = clones.caught_up()
+    listing = list_refs(repository.root)
+    if tip := protocol.listed_tip(listing, pushing.main_branch(repository)):
         clones.listed(tip)
     return listing
 
@@ -134,7 +137,7 @@ def _apply_push(context: Context, vault: Vault, file: IO[bytes], whole: bool) ->
             start = pack.seek(file.tell(), os.SEEK_SET)
             # An upload can take long enough for its sender's role to change.
             clones = Clones(context.vault(vault.record.full_name))
-            is_behind = clones.push(commands.updates, pack if start < size else None)
+            is_behind = clones.push(commands.updates, pack if start < size else None, commands.isomorphic_git)
     except Exception as failure:
         return protocol.report(commands, str(for_caller(failure, context.caller.request_id)))
     return protocol.report(commands, None, _BEHIND if is_behind else None)

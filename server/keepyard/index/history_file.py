@@ -23,7 +23,7 @@ from keepyard.index.disposable import DisposableFile, T, connect, create
 from keepyard.index.locking import locked
 from keepyard.paths import is_note, is_under
 
-_VERSION = 2
+_VERSION = 3
 _LARGEST_READ = 1 << 20
 _LAST_SECOND = 253_402_300_799
 _RECORD = "at, kind, user_id, user, token_id, token, client, action, is_tip, base"
@@ -148,7 +148,9 @@ class HistoryFile(DisposableFile):
                 lines += not continues
                 line = found[0] if continues else lines
                 run("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", (seq, *file, line))
-                run("INSERT OR REPLACE INTO paths VALUES (?, ?, 0)", (file.path, line))
+                # An edit from a clone that had not seen the file's move does not bring the old name back.
+                is_away = bool(found and found[1] and file.before and not file.old_path)
+                run("INSERT OR REPLACE INTO paths VALUES (?, ?, ?)", (file.path, line, is_away))
 
     def _note_deletions(self, connection: sqlite3.Connection, head: str | None, commits: Iterable[LogEntry]) -> None:
         touched = {path for commit in commits for file in commit.files for path in (file.path, file.old_path)}

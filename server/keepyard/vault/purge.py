@@ -20,6 +20,7 @@ from keepyard.durable import file_lock, sync_path
 from keepyard.errors import Conflict
 from keepyard.git import rewriting
 from keepyard.git.loose import object_id
+from keepyard.git.originals import forget_originals
 from keepyard.git.rewriting import Edits, Rewrite
 from keepyard.git.staging import survey
 from keepyard.git.trees import Delta, Entry
@@ -97,6 +98,7 @@ def drop_objects(storage: Storage, retired: list[str]) -> None:
         with file_lock(storage.state / "index.flock"):
             rewriting.forget_traces(repository)
             rewriting.drop_unreachable(repository)
+    forget_originals(storage.state)
     survey(repository, repository.head(), storage.state)
     left = rewriting.still_stored(repository, retired)
     # A blob that someone has written again since is theirs to keep.
