@@ -6,7 +6,7 @@ cd tests && python -m bench VAULT_FOLDER --peer 'node AGENTKEEP/dist/bin/agentke
 import argparse
 from pathlib import Path
 
-from bench import crowd, disk, growth, home, idle, note_page, peer, push
+from bench import busy_push, crowd, disk, growth, home, idle, note_page, peer, push
 
 PARTS = {
     "peer": peer,
@@ -15,6 +15,7 @@ PARTS = {
     "idle": idle,
     "disk": disk,
     "push": push,
+    "busy_push": busy_push,
     "note_page": note_page,
     "home": home,
 }

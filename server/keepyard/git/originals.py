@@ -22,6 +22,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import pygit2
+
 from keepyard.durable import file_lock, sync_path
 from keepyard.errors import Invalid, TooLarge
 from keepyard.git import packing, refs, trees
@@ -200,6 +202,12 @@ class Originals:
         if durable:
             sync_path(Path(draft.name))
         os.replace(draft.name, self._root / name)
+
+
+def stood_for(own: Repository) -> str | None:
+    """The vault's commit, if the branch of this client's repository is at a stand-in."""
+    commit = own.raw.head.peel(pygit2.Commit)
+    return str(commit.parent_ids[0]) if commit.raw_message == _STAND_IN else None
 
 
 def forget_originals(state: Path) -> None:
