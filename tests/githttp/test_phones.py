@@ -123,6 +123,17 @@ def test_two_phones_with_one_token_both_sync_such_names(yard, server, agent, mix
     assert_sound(yard, server, person)
 
 
+def test_such_a_phone_keeps_syncing_with_a_new_token(yard, server, agent, mixed_names):
+    phone = Phone(yard, server, yard.human())
+    for text in ("one", "two"):
+        phone.commit({IDEAS: text})
+        agent.put("theirs.md", text)
+        phone.pull()
+        phone.push()
+        phone.sign_in(yard.human())
+    assert agent.text(IDEAS) == "two"
+
+
 def test_a_phone_carries_on_when_its_original_commits_are_lost_as_in_a_restore(yard, server, agent, mixed_names):
     person = yard.human(label="phone")
     phone = Phone(yard, server, person)
@@ -192,6 +203,5 @@ def test_a_phones_merge_undoes_nothing_after_a_push_from_an_older_clone(yard, se
         phone.commit({"mine.md": text})
         phone.pull()
         phone.push(meanwhile=lambda: agent.put("theirs.md", agent.text("theirs.md") + "!"))
-        shutil.rmtree(yard.storage().state / "originals", ignore_errors=True)
     assert agent.items("list_notes") == ["laptop.md", "mine.md", "theirs.md"] and agent.text("mine.md") == "two"
     assert_sound(yard, server, person)

@@ -3,12 +3,12 @@
 import fs from "node:fs";
 import readline from "node:readline";
 
-const [library, dir, password] = process.argv.slice(2);
+const [library, dir] = process.argv.slice(2);
 const git = (await import(library)).default;
 const lines = readline.createInterface({ input: process.stdin })[Symbol.asyncIterator]();
 const say = (value) => console.log(JSON.stringify(value));
 const author = { name: "Sam", email: "sam@example.org" };
-let sent = 0;
+let password, sent;
 
 const http = {
   async request({ url, method, headers, body }) {
@@ -31,6 +31,10 @@ const repo = { fs, dir, http, onAuth: () => ({ username: "me", password }) };
 const head = () => git.resolveRef({ ...repo, ref: "HEAD" });
 
 const commands = {
+  async signIn({ token }) {
+    password = token;
+  },
+
   clone: ({ url, depth }) => git.clone({ ...repo, url, depth }),
 
   async commit({ paths, settles }) {

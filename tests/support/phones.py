@@ -18,11 +18,15 @@ class Phone:
         if not (ROOT / "tests" / "node_modules" / library).exists():
             missing("the npm packages (run `npm ci` in tests/)")
         self.root = yard.folder / f"phone-{len(list(yard.folder.glob('phone-*')))}"
-        command = [need("node"), ROOT / "tests" / "support" / "phone.mjs", library, self.root, client.secret]
+        command = [need("node"), ROOT / "tests" / "support" / "phone.mjs", library, self.root]
         node = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
         self._node = yard.cleanup.enter_context(node)
         yard.cleanup.callback(node.stdin.close)
+        self.sign_in(client)
         self._run("clone", url=f"{server.url}/git/{vault}.git", depth=depth)
+
+    def sign_in(self, client):
+        self._run("signIn", token=client.secret)
 
     def commit(self, files, settles=False):
         """Write these files, or delete those given as None, and commit. With `settles`, that ends a conflict."""

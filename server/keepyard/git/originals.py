@@ -22,8 +22,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import pygit2
-
 from keepyard.durable import file_lock, sync_path
 from keepyard.errors import Invalid, TooLarge
 from keepyard.git import packing, refs, trees
@@ -98,7 +96,7 @@ class SortedCopies:
 
 
 class Originals:
-    """One client's own repository. If it is lost, that client's next push makes it again."""
+    """One client's own repository. If it is lost, that client's next push makes it again, but its pull may conflict."""
 
     def __init__(self, vault: Repository, state: Path, client: str) -> None:
         self._vault, self._root = vault, state / _FOLDER / client
@@ -202,12 +200,6 @@ class Originals:
         if durable:
             sync_path(Path(draft.name))
         os.replace(draft.name, self._root / name)
-
-
-def stood_for(own: Repository) -> str | None:
-    """The vault's commit, if the branch of this client's repository is at a stand-in."""
-    commit = own.raw.head.peel(pygit2.Commit)
-    return str(commit.parent_ids[0]) if commit.raw_message == _STAND_IN else None
 
 
 def forget_originals(state: Path) -> None:

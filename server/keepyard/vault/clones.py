@@ -16,7 +16,7 @@ from typing import IO
 from keepyard.db import clone_positions
 from keepyard.db.clone_positions import Holder, Position
 from keepyard.git import refs
-from keepyard.git.originals import Originals, SortedCopies, stood_for
+from keepyard.git.originals import Originals, SortedCopies
 from keepyard.git.quarantine import quarantine
 from keepyard.git.repository import Repository
 from keepyard.logs import log_failure
@@ -64,7 +64,8 @@ class Clones:
         program = hashlib.sha256(re.sub(r"[\d._]", "", caller.client or "").encode(errors="replace")).hexdigest()[:16]
         self._vault, self._storage = vault, vault.storage
         self._holder = Holder(vault.record.id, caller.token.id, program)
-        self._originals = Originals(vault.storage.repository, vault.storage.state, f"{caller.token.id}-{program}")
+        # These go by the user, since a phone that has them still needs them when its token is replaced.
+        self._originals = Originals(vault.storage.repository, vault.storage.state, f"{caller.user_id}-{program}")
 
     def repository(self) -> Repository:
         """What they fetch from."""
@@ -72,26 +73,16 @@ class Clones:
 
     def caught_up(self) -> Repository:
         """The same, when its refs are about to be listed for a fetch."""
-        own = self._originals.open(catch_up=True) or self._shortcut()
-        if own and (real := stood_for(own)):
-            # If their repository is lost, this is the last commit that they are known to share with the vault.
-            self.listed(real)
-        return own or self._storage.repository
-
-    def _shortcut(self) -> Repository | None:
-        """Start their own repository, if the vault's history would lead one of them to the wrong merge base."""
-        repository, rows = self._storage.repository, self._rows()
-        if not (any(row.takes_nearest for row in rows) and (head := repository.head())):
-            return None
-        live = refs.within(repository, head, [row.commit_id for row in rows])
-        rows = [row for row in rows if row.commit_id in live]
-        tips = [row.commit_id for row in rows if (row is rows[0] or row.clones) and row.commit_id != head][
-            :_MOST_PHONES
-        ]
-        if all(refs.is_nearest(repository, head, tip) for tip in tips):
-            return None
-        self._originals.start(head, tips)
-        return self._originals.open()
+        if own := self._originals.open(catch_up=True):
+            return own
+        repository = self._storage.repository
+        tips = [row.commit_id for row in self._rows() if row.clones and row.takes_nearest][:_MOST_PHONES]
+        if tips and (head := repository.head()):
+            live = sorted(refs.within(repository, head, tips))
+            if not all(refs.is_nearest(repository, head, tip) for tip in live):
+                self._originals.start(head, [tip for tip in live if tip != head])
+                return self.repository()
+        return repository
 
     def listed(self, tip: str) -> None:
         """One of them has been told the branch's tip. If it has that already, nothing more will be heard."""
@@ -129,7 +120,7 @@ class Clones:
         """Returns whether the main branch has commits that the pusher lacks."""
         main = pushing.main_branch(self._storage.repository)
         tip = next((update.new for update in updates if update.ref == main), None)
-        # No other program gets originals, since they are served to every clone that shares its token and name.
+        # No other program gets originals, since they are served to every clone that shares its user and name.
         if (own := self._originals.open()) or isomorphic_git:
             is_behind = self._push_copies(own, updates, pack, tip)
         else:
