@@ -205,3 +205,23 @@ def test_a_phones_merge_undoes_nothing_after_a_push_from_an_older_clone(yard, se
         phone.push(meanwhile=lambda: agent.put("theirs.md", agent.text("theirs.md") + "!"))
     assert agent.items("list_notes") == ["laptop.md", "mine.md", "theirs.md"] and agent.text("mine.md") == "two"
     assert_sound(yard, server, person)
+
+
+@pytest.mark.parametrize("tokens", [1, 2])
+def test_a_phone_that_was_away_undoes_nothing_however_often_another_has_synced(yard, server, agent, tokens):
+    people, laptop = [yard.human() for _ in range(tokens)], Clone(yard, server, yard.human())
+    agent.put("Regret.md", "to be deleted")
+    away = Phone(yard, server, people[0])
+    agent("delete_note", path="Regret.md", baseHash=agent("read_note", path="Regret.md")["hash"])
+    busy = Phone(yard, server, people[-1])
+    for number in range(3):
+        for step in range(3):
+            agent.put("theirs.md", f"{number} {step}")
+        laptop.commit({"laptop.md": str(number)})
+        laptop.push()
+        busy.pull()
+    away.commit({"mine.md": ""})
+    away.pull()
+    away.push()
+    busy.pull()
+    assert sorted(notes(busy.root)) == agent.items("list_notes") == ["laptop.md", "mine.md", "theirs.md"]

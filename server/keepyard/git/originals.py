@@ -124,12 +124,13 @@ class Originals:
             return dict(_ALIAS.findall((self._root / "aliases").read_text(errors="replace")))
         return {}
 
-    def start(self, head: str, own: Sequence[str]) -> None:
-        """Begin with a stand-in that leads straight back to these commits of the vault."""
+    def lead_back_to(self, commit: str) -> None:
+        """Add a stand-in that has this commit of the client's as a parent."""
         with file_lock(self._lock):
-            if not self._tip():
+            head, copy = self._vault.head(), self.aliases().get(commit, commit)
+            if head and head != copy and self._vault.reaches(head, copy):
                 self._create()
-                self._stand_in(head, *own)
+                self._stand_in(head, *filter(None, [commit, self._tip()]))
 
     def keep(self, copies: SortedCopies, pushed: str | None) -> None:
         """Call this once the copies have landed. `pushed` is the client's main branch, if it pushed that."""
@@ -173,7 +174,7 @@ class Originals:
 
     def _stand_in(self, head: str, *own: str) -> None:
         batch = Batch(self._root / "objects")
-        commit = batch.add(b"commit", _stand_in(self._vault, [head, *own]))
+        commit = batch.add(b"commit", _stand_in(self._vault, list(dict.fromkeys([head, *own]))))
         batch.flush()
         self._add_aliases({commit: head})
         self._write(MAIN, as_lines([commit]))

@@ -73,15 +73,14 @@ class Clones:
 
     def caught_up(self) -> Repository:
         """The same, when its refs are about to be listed for a fetch."""
-        if own := self._originals.open(catch_up=True):
-            return own
-        repository = self._storage.repository
+        repository = self._originals.open(catch_up=True) or self._storage.repository
         tips = [row.commit_id for row in self._rows() if row.clones and row.takes_nearest][:_MOST_PHONES]
-        if tips and (head := repository.head()):
-            live = sorted(refs.within(repository, head, tips))
-            if not all(refs.is_nearest(repository, head, tip) for tip in live):
-                self._originals.start(head, [tip for tip in live if tip != head])
-                return self.repository()
+        live = refs.within(repository, repository.head(), tips)
+        # The newest comes last, since a way back to an older commit would mislead the clone that has the newer one.
+        for tip in filter(live.__contains__, reversed(tips)):
+            if (head := repository.head()) and not refs.is_nearest(repository, head, tip):
+                self._originals.lead_back_to(tip)
+                repository = self.repository()
         return repository
 
     def listed(self, tip: str) -> None:

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0023_clone_positions"
-down_revision = "0022_invitations_and_mail"
+revision = "0024_clone_positions"
+down_revision = "0023_rates_and_retention"
 
 
 def upgrade() -> None:
