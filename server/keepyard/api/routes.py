@@ -11,6 +11,7 @@ from keepyard.operations.admin import (
     invitations,
     ownership,
     passkeys,
+    passwords,
     preferences,
     sign_ins,
     teams,
@@ -123,7 +124,7 @@ _TABLE = ROUTES(
     Route("PATCH", f"{VAULT}/settings", preferences.set_vault_settings),
     # Users, teams, invitations, tokens and authorised apps.
     Route("GET", "/me", users.whoami),
-    Route("POST", "/me/password", users.change_password),
+    Route("POST", "/me/password", passwords.change_password),
     Route("GET", "/me/identities", identities.list_identities),
     Route("DELETE", "/me/identities", identities.unlink_identities),
     Route("GET", "/me/passkeys", passkeys.list_passkeys),

@@ -10,8 +10,9 @@ from keepyard.operations.admin import preferences
 from keepyard.operations.admin.identities import list_identities, unlink_identities
 from keepyard.operations.admin.passkeys import list_passkeys, remove_passkey
 from keepyard.operations.admin.password_resets import create_reset_link
+from keepyard.operations.admin.passwords import reset_password
 from keepyard.operations.admin.sign_ins import end_sign_ins, list_sessions, revoke_session
-from keepyard.operations.admin.users import add_user, list_users, reset_password, update_user
+from keepyard.operations.admin.users import add_user, list_users, update_user
 
 
 @click.group(cls=Group, commands=[export_user, delete_user, restore_user])
@@ -65,13 +66,16 @@ def enable(name: str) -> None:
 @user.command()
 @click.argument("name")
 @click.option("--password-stdin", is_flag=True, help="Read it from standard input. Default: ask for it.")
-def password(name: str, password_stdin: bool) -> None:
-    """Reset a user's password, remove their passkeys, and sign their browsers out."""
+@click.option("--keep-tokens", is_flag=True, help="Leave their tokens and apps working.")
+@click.option("--keep-identities", is_flag=True, help="Leave their accounts at sign-in providers linked.")
+def password(name: str, password_stdin: bool, **kept: bool) -> None:
+    """Set a user's password. If they had one, their browsers, tokens, apps, passkeys and linked sign-ins end."""
     if password_stdin:
         new = read_secret("password")
     else:
         new = click.prompt("New password", hide_input=True, confirmation_prompt=True, err=True)
-    say(f"Set the password of {run(reset_password, name=name, password=new).name}.")
+    done = run(reset_password, name=name, password=new, **kept)
+    say(f"Set the password of {done.name}.{done.caution()}")
 
 
 @user.command("reset-link")

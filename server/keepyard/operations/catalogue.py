@@ -10,6 +10,7 @@ from keepyard.operations.admin import (
     ownership,
     passkeys,
     password_resets,
+    passwords,
     preferences,
     sign_ins,
     teams,
@@ -61,7 +62,7 @@ CORE_OPERATIONS = Wiring(
     operations_of(purge),
     operations_of(passkeys, sign_ins),
     operations_of(audit, demo, grants, identities, invitations, ownership, preferences, teams, tokens, users, vaults),
-    operations_of(password_resets),
+    operations_of(password_resets, passwords),
     operations_of(quotas),
     operations_of(account_export, deleted_accounts, deleted_vaults, summary),
 )

@@ -8,6 +8,7 @@ from litestar.params import FromPath
 from keepyard.errors import Invalid
 from keepyard.http.requests import AnyRequest
 from keepyard.operations.admin import password_resets
+from keepyard.operations.admin.passwords import Kept
 from keepyard.operations.admin.sessions import start_session
 from keepyard.web import session
 from keepyard.web.html import html
@@ -15,7 +16,6 @@ from keepyard.web.login import public_page
 from keepyard.web.page import Visit
 
 _SIGN_INS = "/account/sign-ins"
-_DONE = "Your password is set, and your other browsers are signed out. Any tokens and apps on this page still work."
 
 
 @route("/reset/{secret:str}", http_method=["GET", "POST"])
@@ -24,16 +24,21 @@ async def reset_page(request: AnyRequest, secret: FromPath[str]) -> Response[Any
     form, visitor = dict(await session.small_form(request)), session.visitor(request)
 
     def view() -> Response[Any]:
-        name = password_resets.opened(visitor, secret).name
+        shown: dict[str, Any] = {
+            "name": password_resets.opened(visitor, secret).name,
+            "settings": visitor.services.settings,
+        }
         if request.method == "GET":
-            return html(request, "reset.html", name=name)
+            return html(request, "reset.html", 200, None, **shown)
+        kept = Kept(keep_tokens="keep_tokens" in form, keep_identities="keep_identities" in form)
         try:
-            user = password_resets.reset(visitor, secret, form.get("password", ""))
+            user, new = password_resets.reset(visitor, secret, form.get("password", ""), kept)
         except Invalid as problem:
-            return html(request, "reset.html", problem.code, name=name, problem=problem)
+            return html(request, "reset.html", problem.code, None, problem=problem, **shown)
         secret_of_session, visit = start_session(visitor, user, "reset"), Visit(request, visitor.as_user(user))
         response = session.with_session(request, secret_of_session, _SIGN_INS)
-        response.cookies.extend(visit.go(_SIGN_INS, _DONE).cookies)
+        done = f"Your password is set, and your other browsers are signed out.{new.caution()}"
+        response.cookies.extend(visit.go(_SIGN_INS, done).cookies)
         return response
 
     return await public_page(request, view)

@@ -80,13 +80,21 @@ def unlink_identities(context: Context, arguments: Whose) -> Page[Identity]:
             return linked
         if not (context.caller.is_shell or (user.password_hash and context.settings.password_sign_in)):
             raise Conflict("That would leave you with no way to sign in.", "Ask the server's operator.")
-        sign_in.unlink(connection, user.id)
+        unlink(context, connection, user)
         # Otherwise the address would link the same account again at its next sign-in.
         accounts.change(connection, user.id, email_verified=False)
         sign_in.end_sessions(connection, user.id, but=context.caller.session)
-        _follow_groups(context, connection, user, set())
-        context.audit(connection, "unlink_identities", user=user.name)
     return linked
+
+
+def unlink(context: Context, connection: Connection, user: Account) -> bool:
+    """False if nothing was linked."""
+    if not sign_in.identities_of(connection, user.id):
+        return False
+    sign_in.unlink(connection, user.id)
+    _follow_groups(context, connection, user, set())
+    context.audit(connection, "unlink_identities", user=user.name)
+    return True
 
 
 def _identities(connection: Connection, user: Account) -> Page[Identity]:

@@ -11,8 +11,8 @@ from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Forbidden, NotFound
 from keepyard.operations.admin.authority import account_named
+from keepyard.operations.admin.passwords import Kept, NewPassword, store_password
 from keepyard.operations.admin.sessions import Visitor
-from keepyard.operations.admin.users import store_password
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import Arguments, Result, Timestamp
@@ -68,7 +68,7 @@ def opened(visitor: Visitor, secret: str) -> Account:
     return found[1]
 
 
-def reset(visitor: Visitor, secret: str, password: str) -> Account:
+def reset(visitor: Visitor, secret: str, password: str, kept: Kept) -> tuple[Account, NewPassword]:
     """Use the link up, and sign all of the user's browsers out."""
     opened(visitor, secret)
     hashed = password_hash(password)
@@ -78,8 +78,8 @@ def reset(visitor: Visitor, secret: str, password: str) -> Account:
         if found is None or not account_links.remove(connection, found[0].id):
             raise _gone()
         link, user = found
-        store_password(visitor.as_user(user), connection, user, hashed, "reset_password", keep_email=bool(link.email))
-    return user
+        kept = kept.model_copy(update={"keep_email": bool(link.email)})
+        return user, store_password(visitor.as_user(user), connection, user.name, hashed, "reset_password", kept)
 
 
 def _find(visitor: Visitor, connection: Connection, secret: str) -> tuple[AccountLink, Account] | None:

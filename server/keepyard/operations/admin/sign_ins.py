@@ -5,6 +5,8 @@ from pydantic import Field
 from keepyard.access.caller import one_line
 from keepyard.access.credentials import require_not_ended
 from keepyard.db import account_links, accounts, sign_in, tokens
+from keepyard.db.accounts import Account
+from keepyard.db.engine import Connection
 from keepyard.db.sign_in import Session
 from keepyard.errors import NotFound
 from keepyard.operations.admin.authority import require_full_rights, subject
@@ -86,11 +88,18 @@ def end_sign_ins(context: Context, arguments: EndSignIns) -> Ended:
         browsers = sum(each.secret_hash != caller.session for each in sign_in.sessions_of(connection, user.id, now))
         sign_in.end_sessions(connection, user.id, but=caller.session)
         account_links.remove_all(connection, user.id)
-        revoked = tokens.revoke_all(connection, user.id, now, but=caller.token.id if caller.token else None)
-        for token_id in revoked:
-            context.audit(connection, "revoke_token", user=user.name, token=token_id)
-        context.audit(connection, "end_sign_ins", user=user.name, sessions=browsers, tokens=len(revoked))
-    return Ended(sessions=browsers, tokens=len(revoked))
+        revoked = revoke_other_tokens(context, connection, user)
+        context.audit(connection, "end_sign_ins", user=user.name, sessions=browsers, tokens=revoked)
+    return Ended(sessions=browsers, tokens=revoked)
+
+
+def revoke_other_tokens(context: Context, connection: Connection, user: Account) -> int:
+    """All of the user's but the one that asks. Returns how many."""
+    asking = context.caller.token
+    revoked = tokens.revoke_all(connection, user.id, context.now(), but=asking.id if asking else None)
+    for token_id in revoked:
+        context.audit(connection, "revoke_token", user=user.name, token=token_id)
+    return len(revoked)
 
 
 def browser_name(user_agent: str | None) -> str | None:

@@ -1,14 +1,13 @@
-"""Users and their passwords."""
+"""Adding, listing and changing users."""
 
 from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import Field
 
-from keepyard.access.credentials import secret_hash
 from keepyard.access.names import NO_MAIL, PERSONAL, checked_email, checked_name
-from keepyard.access.passwords import check_password, password_hash
-from keepyard.db import account_links, accounts, passkeys, sign_in
+from keepyard.access.passwords import password_hash
+from keepyard.db import account_links, accounts, sign_in
 from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.engine import Connection
 from keepyard.db.schema import new_id
@@ -37,18 +36,6 @@ class UpdateUser(Arguments):
     admin: bool | None = None
     disabled: bool | None = None
     email: str | None = None
-
-
-class ChangePassword(Arguments):
-    current_password: str
-    new_password: str
-    keep_passkeys: bool = Field(False, description="Whoever knew the old password could have added one.")
-    keep_email: bool = Field(False, description="Whether an address that was confirmed from this account stays so.")
-
-
-class ResetPassword(Arguments):
-    name: str
-    password: str
 
 
 class User(Result):
@@ -118,7 +105,7 @@ def whoami(context: Context, arguments: Arguments) -> Me:
 def list_users(context: Context, arguments: Listing) -> Page[User]:
     require_server_admin(context)
     with context.database.read() as connection:
-        users = [_summary(connection, user) for user in accounts.every(connection, "user")]
+        users = [user_summary(connection, user) for user in accounts.every(connection, "user")]
     return page_of(users, arguments.cursor, arguments.limit)
 
 
@@ -152,77 +139,16 @@ def update_user(context: Context, arguments: UpdateUser) -> User:
     return _described(context, user.name)
 
 
-@operation(
-    Effect.MANAGE,
-    "Change your password. Your other browsers are signed out and your passkeys removed; your tokens keep working.",
-)
-def change_password(context: Context, arguments: ChangePassword) -> User:
-    hashed = password_hash(arguments.new_password)
-    require_password(context, arguments.current_password)
-    kept = {"keep_passkeys": arguments.keep_passkeys, "keep_email": arguments.keep_email}
-    return _set_password(context, context.user, hashed, "change_password", **kept)
-
-
-def require_password(context: Context, password: str) -> None:
-    """For a change that someone who has only found a signed-in browser, or a token, must not make."""
-    user = context.user
-    if not user.password_hash:
-        raise Forbidden("Your account has no password.", "The server's operator can set one.")
-    if not check_password(context.database, user.name, user.password_hash, password, user.id, context.now()):
-        remedy = "Try again, or ask the server's operator to reset it."
-        raise Forbidden("That is not your current password.", remedy).about("current_password")
-
-
-@operation(Effect.MANAGE, "Replace a user's password, remove their passkeys, and sign their browsers out.")
-def reset_password(context: Context, arguments: ResetPassword) -> User:
-    if not context.caller.is_shell:
-        raise Forbidden("Only the server's shell can reset a password.", "Ask the server's operator.")
-    with context.database.read() as connection:
-        user = account_named(connection, arguments.name, "user")
-    return _set_password(context, user, password_hash(arguments.password), "reset_password")
-
-
-def _set_password(context: Context, user: Account, hashed: str, action: str, **kept: bool) -> User:
-    with context.database.write() as connection:
-        store_password(context, connection, user, hashed, action, **kept)
-    return _described(context, user.name)
-
-
-def store_password(
-    context: Context,
-    connection: Connection,
-    user: Account,
-    hashed: str,
-    action: str,
-    *,
-    keep_passkeys: bool = False,
-    keep_email: bool = False,
-) -> None:
-    accounts.serialise(connection)
-    accounts.change(connection, user.id, password_hash=hashed)
-    account_links.remove_all(connection, user.id)
-    sign_in.end_sessions(connection, user.id, but=context.caller.session)
-    sign_in.clear_attempts(connection, secret_hash(user.name))
-    context.audit(connection, action, user=user.name)
-    # Whoever knew the old password, be it an intruder or the admin who chose it, could have added a passkey.
-    for removed in () if keep_passkeys else passkeys.remove(connection, user_id=user.id):
-        context.audit(connection, "remove_passkey", user=user.name, passkey=removed)
-    # They could as well have confirmed their own mailbox, to reset the new password from there.
-    current = accounts.with_id(connection, user.id)
-    if current and current.email_standing == "confirmed" and not keep_email:
-        accounts.change(connection, user.id, email_standing="given")
-
-
 def _can_administer(user: Account) -> bool:
     return user.is_admin and not user.disabled_at
 
 
 def _described(context: Context, name: str) -> User:
     with context.database.read() as connection:
-        return _summary(connection, account_named(connection, name))
+        return user_summary(connection, account_named(connection, name))
 
 
-def _summary(connection: Connection, user: Account) -> User:
+def user_summary(connection: Connection, user: Account) -> User:
     return User(
         name=user.name,
         email=user.email,

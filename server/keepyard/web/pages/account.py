@@ -8,9 +8,10 @@ from keepyard.http.replies import json_response
 from keepyard.operations.admin.demo import create_demo_vault
 from keepyard.operations.admin.identities import list_identities, unlink_identities
 from keepyard.operations.admin.passkeys import list_passkeys, may_use_passkeys
+from keepyard.operations.admin.passwords import Kept, change_password
 from keepyard.operations.admin.preferences import list_user_settings, set_user_settings
 from keepyard.operations.admin.proof import signed_in_lately
-from keepyard.operations.admin.users import change_password, whoami
+from keepyard.operations.admin.users import whoami
 from keepyard.operations.admin.vaults import VAULT_TEMPLATES, create_vault
 from keepyard.operations.common.time_zones import TIME_ZONE
 from keepyard.web.html import url
@@ -46,16 +47,11 @@ def unlink(visit: Visit) -> Response[Any]:
 
 @page("/account/password", "POST")
 def password(visit: Visit) -> Response[Any]:
-    keep = bool(visit.field("keep_passkeys"))
-    removed = " Your passkeys are removed." if visit.call(list_passkeys).items and not keep else ""
-    visit.call(
-        change_password,
-        current_password=visit.field("current"),
-        new_password=visit.field("new"),
-        keep_passkeys=keep,
-        keep_email=bool(visit.field("keep_email")),
-    )
-    return visit.go("/account", f"Your password is changed, and your other browsers are signed out.{removed}")
+    kept = {name: bool(visit.field(name)) for name in Kept.model_fields}
+    removed = " Your passkeys are removed." if visit.call(list_passkeys).items and not kept["keep_passkeys"] else ""
+    new = visit.call(change_password, current_password=visit.field("current"), new_password=visit.field("new"), **kept)
+    done = f"Your password is changed, and your other browsers are signed out.{removed}{new.caution()}"
+    return visit.go("/account", done)
 
 
 @page("/account/settings", "POST")
