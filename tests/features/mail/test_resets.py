@@ -46,7 +46,7 @@ def test_a_link_resets_a_password_once_and_opening_it_changes_nothing(db_yard):
     assert message.recipients == ["alice@example.org"]
     assert [http.get(link).status_code for _ in range(2)] == [200, 200] and site.reset(link, "short") == 400
     assert elsewhere.get("/account").status_code == 200
-    assert "nightly" in http.post(link, data={"password": NEW}, follow_redirects=True).text
+    assert "nightly" in http.post(link, data={"password": NEW, "keep_tokens": "1"}, follow_redirects=True).text
     assert elsewhere.get("/account").is_redirect and agent("whoami") and site.reset(link, "a third one") == 404
     assert site.signs_in("alice", NEW) and not site.signs_in("alice", PASSWORD)
 

@@ -12,7 +12,7 @@ from keepyard.db.schema import new_id
 from keepyard.errors import Conflict, Invalid, NotFound, TooMany, quoted
 from keepyard.features.mail.queueing import DAY, queue
 from keepyard.features.mail.smtp import is_deliverable
-from keepyard.operations.admin.passwords import require_password
+from keepyard.operations.admin.proof import require_password
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import Arguments, Result

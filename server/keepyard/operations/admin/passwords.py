@@ -6,13 +6,14 @@ That may have been an intruder, or the server admin who chose the first password
 from pydantic import Field
 
 from keepyard.access.credentials import require_not_ended, secret_hash
-from keepyard.access.passwords import check_password, password_hash
+from keepyard.access.passwords import password_hash
 from keepyard.db import account_links, accounts, mirrors, passkeys, sign_in, vaults, webhooks
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
 from keepyard.errors import Forbidden
 from keepyard.operations.admin.authority import account_named
 from keepyard.operations.admin.identities import unlink
+from keepyard.operations.admin.proof import require_password
 from keepyard.operations.admin.sign_ins import revoke_other_tokens
 from keepyard.operations.admin.users import User, user_summary
 from keepyard.operations.common.operation import Effect, operation
@@ -70,16 +71,6 @@ def reset_password(context: Context, arguments: ResetPassword) -> NewPassword:
     hashed = password_hash(arguments.password)
     with context.database.write() as connection:
         return store_password(context, connection, arguments.name, hashed, "reset_password", arguments)
-
-
-def require_password(context: Context, password: str) -> None:
-    """For a change that someone who has only found a signed-in browser, or a token, must not make."""
-    user = context.user
-    if not user.password_hash:
-        raise Forbidden("Your account has no password.", "The server's operator can set one.")
-    if not check_password(context.database, user.name, user.password_hash, password, user.id, context.now()):
-        remedy = "Try again, or ask the server's operator to reset it."
-        raise Forbidden("That is not your current password.", remedy).about("current_password")
 
 
 def store_password(

@@ -21,11 +21,20 @@ def signed_in_lately(context: Context) -> bool:
     return session.method in _PROVING_METHODS or not (context.user.password_hash and context.settings.password_sign_in)
 
 
+def require_password(context: Context, password: str, argument: str = "current_password") -> None:
+    user = context.user
+    if not user.password_hash:
+        raise Forbidden("Your account has no password.", "The server's operator can set one.")
+    if not check_password(context.database, user.name, user.password_hash, password, user.id, context.now()):
+        remedy = "Try again, or ask the server's operator to reset it."
+        raise Forbidden("That is not your current password.", remedy).about(argument)
+
+
 def require_proof(context: Context, password: str | None) -> None:
+    """The password or, in its place, a recent sign-in."""
     user = context.user
     if password and user.password_hash:
-        if not check_password(context.database, user.name, user.password_hash, password, user.id, context.now()):
-            raise Forbidden("That is not your password.", "Try again.").about("password")
+        require_password(context, password, "password")
     elif not signed_in_lately(context):
         if user.password_hash:
             raise Forbidden("This needs your password.", "Give it, and try again.").about("password")
