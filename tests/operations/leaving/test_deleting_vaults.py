@@ -11,15 +11,20 @@ from keepyard.errors import NotFound
 from keepyard.operations.hosting import checks
 from keepyard.operations.leaving.deleted_vaults import erase_expired
 from keepyard.operations.purging.deleted import LocalCopies, deletion_markers, finish_deletions
+from keepyard.operations.search.semantic import semantic_index_of
 from keepyard.vault.changes import Change, ChangeSet
+from support.agents import agent_of
 from support.backups import archive_of, records, restored
 from support.docket import record
 from support.listener import listening
-from support.oauth import rpc
+from support.live import watching
+from support.models import tiny_embedder
+from support.oauth import rpc, signed_in
 from support.purging import SECRET, holding
 from support.stores import MemoryStore
 
 VAULT, PATH = "alice/plans", f"{SECRET}.md"
+GUARD = "hooks:\n  pre_tool_use:\n    - {match: {tool: capture}, action: block, reason: Guarded}\n"
 
 
 def shared(yard):
@@ -174,6 +179,53 @@ def test_its_mirror_and_webhooks_wait_until_it_is_restored(yard):
     assert work() == (0, 0)
     alice("restore_vault", id=VAULT)
     assert work() == (1, 1)
+
+
+def test_its_schedules_and_hooks_wait_until_it_is_restored(yard, later):
+    files = {"schedules/brief.yaml": "prompt: Brief me.\ncron: 0 9 * * *\n", "hooks/hooks.yaml": GUARD}
+    agent_of(yard, files, VAULT)
+    alice, agent = yard.human(), yard.agent(vaults=[VAULT, "alice/personal"], toolsets=["all"])
+    assert agent("claim_job")["job"] is None and "Guarded" in agent.refused("capture", text="x")["error"]
+    alice("delete_vault", vault=VAULT)
+    later(days=2)
+    assert agent.refused("claim_job")["code"] == agent.refused("capture", text="x")["code"] == 404
+    assert agent("capture", vault="alice/personal", text="x")["path"]
+    alice("restore_vault", id=VAULT)
+    assert agent("claim_job")["job"]["prompt"] == "Brief me."
+    assert "Guarded" in agent.refused("capture", text="x")["error"]
+
+
+def test_its_vectors_answer_no_search_and_are_erased_with_it(yard):
+    model = tiny_embedder(yard.folder / "model", ["otter"], {})
+    yard.configure(semantic="startup", semantic_model=model, rerank_seconds=0)
+    alice, _ = shared(yard)
+    index, vault_id = semantic_index_of(yard.services), yard.storage(VAULT).id
+    index.round(lambda: False)
+    assert index.file(vault_id).file.exists() and alice("search", vault=VAULT, query="otter")["semantic"]
+    alice("delete_vault", vault=VAULT)
+    assert alice.items("search_vaults", query="otter") == []
+    alice("erase_vault", id=vault_id)
+    index.round(lambda: False)
+    assert not list(yard.data.rglob(f"*{vault_id}*")) and not list(yard.settings.cache_folder.rglob(f"*{vault_id}*"))
+
+
+def test_asking_for_its_files_while_it_is_deleted_leaves_no_name_behind(yard):
+    alice, bob = shared(yard)
+    server = yard.serve()
+    browser, agent = signed_in(yard, server, "carol"), yard.agent("bob", vaults=[VAULT])
+    alice("grant", vault=VAULT, to="carol", role="writer")
+    alice("write_task", vault=VAULT, title=SECRET, assignee="carol", due="2020-01-01")
+    watcher = watching(server, browser, f"/v/{VAULT}/notes/{PATH}", "note", vault=VAULT, path=PATH)
+    assert SECRET in browser.get("/").text
+    alice("delete_vault", vault=VAULT)
+    assert watcher.next() == 4404 and SECRET not in browser.get("/").text and VAULT not in browser.get("/").text
+    for page in ("notes", "edit", "presence"):
+        assert browser.get(f"/v/{VAULT}/{page}/{PATH}").status_code == 404
+    assert server.http(bob).put(f"/api/v1/vaults/{VAULT}/notes/{PATH}", json={"content": "x"}).status_code == 404
+    rpc(server.http(), agent.secret, "tools/call", name="read_note", arguments={"path": PATH})
+    alice("erase_vault", id=VAULT)
+    yard.cleanup.close()
+    assert SECRET not in str(records(yard)) and holding(yard.data) == []
 
 
 @pytest.mark.parametrize("how", ["after 30 days", "at once"])

@@ -10,7 +10,7 @@ import zipfile
 from keepyard.operations.common.call import call
 from keepyard.operations.leaving.export import export_account
 from support.docket import decide, record
-from support.oauth import PASSWORD
+from support.oauth import PASSWORD, signed_in
 from support.programs import git
 from support.purging import SECRET
 
@@ -46,6 +46,19 @@ def test_each_vault_comes_as_files_and_as_a_history_that_git_clones(yard, person
     assert "origin/draft" in git(yard.folder / "clone", "branch", "-r")
     readme = archive.read("README.md").decode()
     assert all(name in readme for name in archive.namelist() if "/" not in name and name != "README.md")
+
+
+def test_it_describes_their_memory_stores_browsers_and_invitations(yard):
+    signed_in(yard, yard.serve())
+    alice, bob = yard.human(), yard.human("bob")
+    for person, name in ((alice, "Hers"), (bob, "His")):
+        person("create_memory_store", name=name, description="Facts.", metadata={"k": "v"})
+    bob("add_team", name="club")
+    bob("join_team", team="club", user="alice")
+    archive = exported(alice)
+    assert [(each["name"], each["metadata"]) for each in rows(archive, "memory-stores")] == [("Hers", {"k": "v"})]
+    assert [each["method"] for each in rows(archive, "sign-ins")] == ["password"]
+    assert [each["team"] for each in rows(archive, "invitations")] == ["club"]
 
 
 def test_it_lists_their_own_records_and_nothing_secret_or_no_longer_theirs_to_read(db_yard):

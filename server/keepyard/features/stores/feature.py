@@ -5,7 +5,18 @@ from pathlib import Path
 from keepyard.api.route import ROUTES
 from keepyard.console.command import COMMANDS, TOKEN_COMMANDS
 from keepyard.extensions import Wiring
-from keepyard.features.stores import deletion, mounts, pages, reading, redaction, routes, stores, tools, writing
+from keepyard.features.stores import (
+    deletion,
+    exporting,
+    mounts,
+    pages,
+    reading,
+    redaction,
+    routes,
+    stores,
+    tools,
+    writing,
+)
 from keepyard.features.stores.commands import applying, memories
 from keepyard.features.stores.commands.mounts import mount, show_mounts, unmount
 from keepyard.features.stores.kind import STORE
@@ -32,6 +43,7 @@ STORES = Wiring(
     NAV(Nav("New memory store", "/new-store", "plus", "user", "switcher", words="create add")),
     COMMANDS(memories.memory_store, memories.memory, applying.plan, applying.apply, applying.destroy, applying.import_),
     TOKEN_COMMANDS(mount, unmount, show_mounts),
+    exporting.PARTS,
     VAULT_KINDS(STORE),
     INTERCEPTORS(outlive_deletion),
     CHECKS(store_rules),

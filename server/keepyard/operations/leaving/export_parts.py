@@ -7,8 +7,10 @@ from keepyard.formats.text import timestamp
 from keepyard.git import archiving
 from keepyard.operations.admin.audit import own_rows
 from keepyard.operations.admin.identities import list_identities
+from keepyard.operations.admin.invitations import list_received_invitations
 from keepyard.operations.admin.passkeys import list_passkeys
 from keepyard.operations.admin.preferences import list_user_settings
+from keepyard.operations.admin.sign_ins import list_sessions
 from keepyard.operations.admin.tokens import list_apps, list_tokens
 from keepyard.operations.admin.users import whoami
 from keepyard.operations.common.operation import A, Operation
@@ -93,6 +95,8 @@ CORE_PARTS = EXPORT_PARTS(
     listed("settings", "Your settings", list_user_settings),
     listed("identities", "Your linked accounts at sign-in providers", list_identities),
     listed("passkeys", "The names of your passkeys", list_passkeys),
+    listed("sign-ins", "The browsers in which you are signed in", list_sessions),
+    listed("invitations", "The invitations that wait for your answer", list_received_invitations),
     ExportPart("teams", "Your teams", _teams),
     ExportPart("grants", "Your role on each vault that you can read", _grants),
     ExportPart("vaults", "The vaults that you own, with their settings and grants", _vaults),
