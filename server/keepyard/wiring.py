@@ -11,6 +11,7 @@ from keepyard.features.mail.feature import MAIL
 from keepyard.features.stores.feature import STORES
 from keepyard.githttp import routes as git_routes
 from keepyard.http.requests import handlers_of
+from keepyard.operations.admin.identities import check_mapped_teams
 from keepyard.operations.catalogue import CORE_OPERATIONS
 from keepyard.operations.common.audit_trail import record_call
 from keepyard.operations.common.call import INTERCEPTORS, OBSERVERS
@@ -112,6 +113,7 @@ def wire(*features: Wiring) -> Wiring:
             ("meilisearch feed", reindexing.check_feed),
             ("semantic model", reindexing.check_model),
             ("mirrors", check_mirrors),
+            ("provider's groups", check_mapped_teams),
             ("sandbox", check_sandbox),
             ("web app", bundle_check.check_bundle),
         ),

@@ -11,6 +11,7 @@ from joserfc.jwk import ECKey
 
 from keepyard.access.claims import verified_email
 from keepyard.errors import Invalid
+from keepyard.operations.admin.identities import check_mapped_teams
 from keepyard.settings import load_settings
 from support.browser import assert_accessible
 from support.listener import listening
@@ -334,6 +335,30 @@ def test_a_person_links_sees_and_unlinks_their_account_at_the_provider(db_yard, 
     assert is_in(server, alice) and not is_in(server, elsewhere) and db_yard.human()("whoami")["teams"] == {}
     # Nor does her verified address link it again.
     assert provider.sign_in(elsewhere, **DANA).status_code == 403
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_new_password_unlinks_the_account_that_whoever_knew_the_old_one_could_link(db_yard, provider, keep):
+    server = db_yard.serve()
+    provider.link(signed_in(db_yard, server), sub="1")
+    new = db_yard.human()("change_password", currentPassword=PASSWORD, newPassword=PASSWORD, keepIdentities=keep)
+    assert new["unlinked"] != keep and provider.sign_in(server.http(), sub="1").status_code == (303 if keep else 403)
+
+
+def test_a_group_fills_a_team_that_a_member_formed_only_once_the_shell_adopts_it(db_yard, provider):
+    mallory = db_yard.human("mallory")
+    mallory("add_team", name="research")
+    db_yard.configure(oidc_create_users=True, oidc_teams="staff=research,ops=ops")
+    browser = db_yard.serve().http()
+
+    def teams():
+        assert provider.sign_in(browser, **DANA, groups=["staff", "ops"]).status_code == 303
+        return list(db_yard.shell.items("list_users")[0]["teams"])
+
+    assert teams() == ["ops"] and "research" in next(check_mapped_teams(db_yard.services)).message
+    assert mallory.refused("adopt_team", team="research")["code"] == 403
+    db_yard.cli("team", "adopt", "research")
+    assert teams() == ["ops", "research"] and list(check_mapped_teams(db_yard.services)) == []
 
 
 def test_a_borrowed_browser_cannot_link_a_way_in(yard, provider):

@@ -5,7 +5,7 @@ import click
 from keepyard.cli.leaving import delete_team
 from keepyard.console.command import Group, run
 from keepyard.console.output import json_option, printable, say, show_rows
-from keepyard.operations.admin.teams import add_team, join_team, leave_team, list_teams
+from keepyard.operations.admin.teams import add_team, adopt_team, join_team, leave_team, list_teams
 
 
 @click.group(cls=Group, commands=[delete_team])
@@ -38,6 +38,13 @@ def leave(name: str, user: str) -> None:
     """Remove a user from a team."""
     left = run(leave_team, team=name, user=user)
     say(f"{user} is not in {left.name} any more.{left.caution()}")
+
+
+@team.command()
+@click.argument("name", metavar="TEAM")
+def adopt(name: str) -> None:
+    """Let a provider's group fill a team that a member formed. The group's people then join it unasked."""
+    say(f"A group that is mapped to {run(adopt_team, team=name).name} now decides who is in it.")
 
 
 @team.command("list")

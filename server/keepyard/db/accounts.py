@@ -40,6 +40,8 @@ class Account:
     email_standing: Annotated[EmailStanding, sql(type_=String(16), server_default="given")] = "given"
     """For an address that is not verified. `confirmed`: the user followed a link from it while signed in. `given`: a
     server admin typed it, or their invitation was mailed to it. `claimed`: only a member's word stands for it."""
+    formed_by_member: Annotated[bool, sql(server_default=false())] = False
+    """Of a team. It is then its own people's, and follows no provider's group until the shell adopts it."""
 
     @property
     def own_email(self) -> str | None:

@@ -28,6 +28,7 @@ ACTIONS: dict[str, tuple[str, ...]] = {
     "delete_user": ("Deleted an account", "Deleted the account of {user}"),
     "restore_user": ("Restored an account", "Restored the account of {user}"),
     "delete_team": ("Deleted a team", "Deleted the team {team}"),
+    "adopt_team": ("Let a group fill a team", "Let a provider’s group fill the team {team}"),
     "add_team": ("Formed a team", "Formed the team {team}"),
     "join_team": ("Put someone in a team", "{user} is in the team {team}, as {role}"),
     "leave_team": ("Took someone out of a team", "{user} is no longer in the team {team}"),

@@ -49,6 +49,7 @@ SAMPLES = {
     "reset_password": {"name": "extra", "password": PASSWORD},
     "list_teams": {},
     "add_team": lambda scene: {"name": scene.fresh()},
+    "adopt_team": {"team": "crew"},
     "join_team": {"team": "crew", "user": "extra"},
     "leave_team": {"team": "crew", "user": "extra"},
     "list_invitations": {},
@@ -67,7 +68,7 @@ SAMPLES = {
     "export_audit": {},
 }
 
-SHELL_ONLY = ["vault_location", "reset_password", "create_reset_link"]
+SHELL_ONLY = ["vault_location", "reset_password", "create_reset_link", "adopt_team"]
 
 _RESOURCE = "/.well-known/oauth-protected-resource"
 _PUBLIC = {

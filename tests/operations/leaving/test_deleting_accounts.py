@@ -67,7 +67,7 @@ def test_the_summary_names_what_is_at_stake_and_changes_nothing(yard):
     assert office.alice("preview_user_deletion", user="alice", heirs={"crew": ""})["lastAdminOf"] == ["crew/wiki"]
 
     counted = office.root("preview_user_deletion", user="alice")
-    assert counted["unseen"] == {"deletedVaults": 1, "handedOverVaults": 1, "lastAdminOf": 0, "tasks": 1}
+    assert counted["unseen"] == {"deletedVaults": 1, "stayingVaults": 1, "lastAdminOf": 1, "tasks": 1}
     assert not any(word in str(counted) for word in ("plans", "wiki", "personal", "Ship", "bob", "laptop"))
     assert office.bob.refused("preview_user_deletion", user="alice") == office.bob.refused(
         "preview_user_deletion", user="nobody"
@@ -144,7 +144,6 @@ def test_a_shared_vault_is_handed_over_but_does_not_speak_to_its_heirs_agents(ya
     office = Office(yard)
     office.alice("grant", vault="alice/personal", to="bob", role="reader")
     office.bob("delete_vault", vault="bob/personal")
-    office.carol("create_vault", name="carol/plans")
     narrowed = yard.agent("bob", vaults=["alice/plans"])
     office.leave()
     assert roles(office.bob) == {"bob/alice-personal": "admin", "carol/alice-plans": "reader"}
@@ -156,25 +155,60 @@ def test_the_person_chooses_who_takes_over_or_that_no_one_does(yard):
     office = Office(yard)
     office.alice("grant", vault="alice/personal", to="bob", role="reader")
     office.leave(heirs={"alice/plans": "bob", "alice/personal": ""})
-    assert roles(office.bob) == {"bob/personal": "admin", "bob/plans": "admin"}
+    assert roles(office.bob) == {"bob/personal": "admin", "bob/alice-plans": "admin"}
 
 
-def test_a_server_admin_gains_nothing_and_lets_no_one_read_more(yard):
-    office = Office(yard)
+def test_no_one_gains_or_loses_a_role_when_a_server_admin_deletes_someone(db_yard):
+    yard, office = db_yard, Office(db_yard)
     yard.shell("join_team", team="crew", user="root")
-    office.alice("create_vault", name="crew/payroll")
-    office.alice("revoke_grant", vault="crew/payroll", to="crew")
-    office.alice("grant", vault="alice/plans", to="root", role="writer")
+    office.alice("create_vault", name="alice/diary")
     office.alice("grant", vault="alice/personal", to="root", role="reader")
-    office.alice("revoke_grant", vault="alice/plans", to="carol")
     choosing = office.root.refused("delete_user", user="alice", confirm="alice", heirs={"alice/plans": "root"})
     assert choosing["code"] == 403
-    office.dismiss()
-    assert roles(office.root) == {"bob/plans": "writer", "crew/wiki": "writer", "root/personal": "admin"}
-    assert "crew/payroll" not in roles(office.carol)
+    assert office.root("preview_user_deletion", user="alice")["stayingVaults"] == ["alice/personal"]
+    people = office.root, office.bob, office.carol
+    before = [roles(each) for each in people]
+    # Root clears the field, and acts through a second admin.
+    office.root("add_user", name="twin", admin=True)
+    yard._users.add("twin")
+    for name in ("bob", "carol"):
+        office.root("update_user", name=name, disabled=True)
+    yard.human("twin")("delete_user", user="alice", confirm="alice")
+    for name in ("bob", "carol"):
+        office.root("update_user", name=name, disabled=False)
+    assert [roles(each) for each in people] == before and office.root("whoami")["teams"] == {"crew": "member"}
+    assert [each["name"] for each in yard.shell.items("list_deleted_vaults")] == ["alice/diary"]
     assert office.root.items("list_deleted_vaults") == []
     assert office.root.refused("restore_user", user="alice")["code"] == 403
-    assert "alice/personal" not in str(office.root("list_audit"))
+    assert "diary" not in str(office.root("list_audit"))
+
+
+def test_a_shared_vault_outlasts_its_dismissed_owner_until_the_shell_gives_it_another(yard, later):
+    office = Office(yard)
+    office.alice("grant", vault="alice/plans", to="carol", role="admin")
+    office.alice("grant", vault="alice/personal", to="bob", role="reader")
+    office.alice("transfer_vault", vault="alice/plans", to="carol")
+    office.dismiss()
+    later(days=31)
+    erase_expired(yard.services, threading.Event())
+    office.carol("grant", vault="alice/plans", to="bob", role="writer")
+    assert office.bob.put("more.md", "x", vault="alice/plans")["commit"]
+    assert "operator" in office.carol.refused("transfer_vault", vault="alice/plans", to="carol")["error"]
+    yard.shell("restore_vault", id=yard.shell("delete_vault", vault="alice/plans")["id"])
+    yard.shell("transfer_vault", vault="alice/plans", to="carol")
+    yard.shell("rename_vault", vault="alice/personal", to="from-alice")
+    yard.shell("transfer_vault", vault="alice/from-alice", to="bob")
+    assert (
+        office.carol.text("plan.md", vault="carol/plans") == "otter" and roles(office.bob)["bob/from-alice"] == "admin"
+    )
+
+
+def test_a_strangers_vault_cannot_take_a_name_that_its_heirs_agents_use(yard):
+    office = Office(yard)
+    office.carol("create_vault", name="carol/plans")
+    office.carol("delete_vault", vault="carol/plans")
+    office.leave()
+    assert yard.agent("carol").refused("read_note", vault="carol/plans", path="plan.md")["reason"] == "unknown_vault"
 
 
 def test_what_they_approved_or_set_up_for_later_ends(yard):
@@ -184,18 +218,19 @@ def test_what_they_approved_or_set_up_for_later_ends(yard):
         office.alice("set_mirror", vault="crew/wiki", url=f"{url}/copy.git", username="alice", password="her own")
     yard.shell("set_vault_settings", vault="crew/wiki", settings={"paranoid": True})
     office.agent("write_note", vault="crew/wiki", path="held.md", content="x")
-    office.dismiss()
+    office.leave()
     assert office.carol.items("list_approvals") == [] and yard.sql("SELECT credentials FROM mirrors") == [(None,)]
     assert "alice" in office.carol("get_mirror", vault="crew/wiki")["problem"]
 
 
-def test_the_shell_undoes_a_mistake_even_from_a_backup(db_yard, later):
+@pytest.mark.parametrize("how", [Office.leave, Office.dismiss])
+def test_the_shell_undoes_a_mistake_even_from_a_backup(db_yard, later, how):
     office = Office(db_yard)
     office.alice("create_vault", name="alice/old")
     office.alice("delete_vault", vault="alice/old")
     office.bob("grant", to="alice", role="writer")
     before = [roles(each) for each in (office.alice, office.bob, office.carol)], db_yard.shell("list_teams")
-    office.dismiss()
+    how(office)
     assert "keepyard user restore alice" in db_yard.shell.refused("restore_vault", id="alice/personal")["error"]
     assert restored(db_yard, archive_of(db_yard)).shell("restore_user", user="alice")["teams"] == ["crew"]
     later(days=29)
@@ -239,5 +274,5 @@ def test_the_command_shows_the_summary_and_needs_yes(yard):
     assert refused.returncode and "--yes" in refused.stderr
     assert "Vault alice/plans, also used by carol, bob: goes to carol." in refused.stdout
     yard.cli("user", "delete", "alice", "--heir", "alice/plans=bob", "--yes")
-    assert roles(office.bob)["bob/plans"] == "admin"
+    assert roles(office.bob)["bob/alice-plans"] == "admin"
     assert "alice/personal, alice/plans" in yard.cli("user", "restore", "alice").stderr

@@ -26,7 +26,7 @@ ACCOUNT_ACTIONS = (
     *("sign_in", "sign_out", "link_identity", "unlink_identities", "authenticate", "rate_limit"),
     *("add_passkey", "rename_passkey", "remove_passkey", "revoke_session", "end_sign_ins"),
     *("add_user", "update_user", "change_password", "reset_password", "set_user_settings"),
-    *("export_account", "delete_user", "restore_user", "delete_team"),
+    *("export_account", "delete_user", "restore_user", "delete_team", "adopt_team"),
     *("add_team", "join_team", "leave_team", "create_invitation", "revoke_invitation", "accept_invitation"),
     *("decline_invitation", "accept_invitation_link", "change_email", "confirm_email"),
     *("request_reset", "create_reset_link"),

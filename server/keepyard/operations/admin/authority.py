@@ -49,15 +49,24 @@ def principals(connection: Connection, account: Account) -> list[Account]:
 def require_owner(context: Context, connection: Connection, record: VaultRecord, doing: str) -> None:
     """For what takes a vault from its owner, which the admin role does not allow."""
     if not acts_for(context, connection, record.owner):
-        who = record.owner if account_named(connection, record.owner).kind == "user" else f"an admin of {record.owner}"
-        raise Forbidden(f"Only the owner of {record.full_name} can {doing}.", f"Ask {who}.")
+        owner = owner_of(connection, record)
+        who = owner.name if owner.kind == "user" else f"an admin of {owner.name}"
+        remedy = "That account is deleted, so ask the server's operator." if owner.deleted_at else f"Ask {who}."
+        raise Forbidden(f"Only the owner of {record.full_name} can {doing}.", remedy)
+
+
+def owner_of(connection: Connection, record: VaultRecord) -> Account:
+    """It may be a deleted user, whose shared vaults can outlast them."""
+    owner = accounts.with_id(connection, record.owner_id)
+    assert owner
+    return owner
 
 
 def open_offer(connection: Connection, record: VaultRecord) -> Account | None:
     """Who may take the vault over. An offer lapses with its maker's right to make it."""
     if not record.offered_to:
         return None
-    owners = principals(connection, account_named(connection, record.owner))
+    owners = principals(connection, owner_of(connection, record))
     stands = any(user.id == record.offered_by and not user.disabled_at for user in owners)
     return accounts.with_id(connection, record.offered_to) if stands else None
 

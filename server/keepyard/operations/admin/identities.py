@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import count
 
 from keepyard.access.caller import one_line
@@ -17,9 +18,11 @@ from keepyard.operations.admin.authority import is_reserved, require_full_rights
 from keepyard.operations.admin.sessions import Visitor, start_session
 from keepyard.operations.admin.teams import set_member, store_team
 from keepyard.operations.admin.users import AddUser, new_user, store_user
+from keepyard.operations.common.doctor_checks import Finding, warning
 from keepyard.operations.common.operation import Effect, operation
-from keepyard.operations.common.services import Context
+from keepyard.operations.common.services import Context, Services
 from keepyard.operations.common.shapes import Arguments, Page, Result, page_of
+from keepyard.settings import Settings
 
 
 class Whose(Arguments):
@@ -95,6 +98,14 @@ def unlink(context: Context, connection: Connection, user: Account) -> bool:
     _follow_groups(context, connection, user, set())
     context.audit(connection, "unlink_identities", user=user.name)
     return True
+
+
+def check_mapped_teams(services: Services) -> Iterator[Finding]:
+    with services.database.read() as connection:
+        unfit = _unfit(connection, services.settings)
+    for name, reason in unfit.items():
+        remedy = "Map the group to another name or, if the team's admins agree, run `keepyard team adopt` on it."
+        yield warning(f"KEEPYARD_OIDC_TEAMS names {name}, which is {reason}, so that group is ignored.", remedy)
 
 
 def _identities(connection: Connection, user: Account) -> Page[Identity]:
@@ -173,17 +184,30 @@ def _follow(context: Context, claims: Claims) -> None:
 def _follow_groups(context: Context, connection: Connection, user: Account, groups: set[str]) -> None:
     """Join and leave the mapped teams, and touch no other. The last admin of a team or a vault stays."""
     mapped = {group: checked_name(team, "team") for group, team in context.settings.oidc_teams.items()}
+    for name, reason in _unfit(connection, context.settings).items():
+        log.warning(f"oidc_teams names {reason}, so that group is ignored", name=name)
+        mapped = {group: team for group, team in mapped.items() if team != name}
     wanted = {team for group, team in mapped.items() if group in groups}
     held = accounts.teams_of(connection, user.id)
     for name in sorted(wanted - held.keys()):
         team = accounts.named(connection, name) or store_team(context, connection, name)
-        if team.kind == "team":
-            set_member(context, connection, team, user, "member")
-        else:
-            log.warning("oidc_teams names a user instead of a team", name=name)
+        set_member(context, connection, team, user, "member")
     for team in accounts.every(connection, "team"):
         if team.name in held and team.name in mapped.values() and team.name not in wanted:
             _leave(context, connection, team, user, held[team.name])
+
+
+def _unfit(connection: Connection, settings: Settings) -> dict[str, str]:
+    """The mapped names that no group may fill, each with what it names instead.
+
+    A member's team would open its vaults to the group, and feed the group's agents, though neither side had agreed.
+    """
+    found = (accounts.named(connection, checked_name(name, "team")) for name in settings.oidc_teams.values())
+    return {
+        each.name: "a user" if each.kind == "user" else "a team that a member formed"
+        for each in found
+        if each and (each.kind == "user" or each.formed_by_member)
+    }
 
 
 def _leave(context: Context, connection: Connection, team: Account, user: Account, role: accounts.TeamRole) -> None:

@@ -16,6 +16,7 @@ from keepyard.operations.admin.authority import (
     acts_for,
     keeping_admins,
     open_offer,
+    owner_of,
     principals,
     require_owner,
 )
@@ -44,7 +45,7 @@ def rename_vault(context: Context, vault: Vault, arguments: RenameVault) -> Vaul
         record = current(connection, vault.access)
         require_owner(context, connection, record, "rename it")
         if name != record.name:
-            _move(context, connection, record, "rename_vault", account_named(connection, record.owner), name)
+            _move(context, connection, record, "rename_vault", owner_of(connection, record), name)
         return details_of(connection, replace(vault.access, record=current(connection, vault.access)))
 
 
@@ -102,6 +103,7 @@ def _move(context: Context, connection: Connection, old: VaultRecord, action: st
 
 
 def _require_movable(connection: Connection, record: VaultRecord) -> None:
-    if record.name == PERSONAL and account_named(connection, record.owner).kind == "user":
+    owner = owner_of(connection, record)
+    if record.name == PERSONAL and owner.kind == "user" and not owner.deleted_at:
         remedy = "Grant a role on it, or push its history to a new vault."
         raise Conflict(f"{record.full_name} is its user's default vault, so it keeps its name.", remedy)

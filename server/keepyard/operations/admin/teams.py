@@ -33,8 +33,11 @@ class AddTeam(Arguments):
     )
 
 
-class Membership(Arguments):
+class WhichTeam(Arguments):
     team: str
+
+
+class Membership(WhichTeam):
     user: str
 
 
@@ -66,7 +69,7 @@ def add_team(context: Context, arguments: AddTeam) -> Team:
         if me and not me.is_admin and is_reserved(connection, context.settings, name, me.id):
             raise name_taken(name)
         first = account_named(connection, arguments.admin, "user") if arguments.admin else me
-        team = store_team(context, connection, name)
+        team = store_team(context, connection, name, by_member=bool(me and not me.is_admin))
         if me and first and first.id != me.id:
             if not me.is_admin:
                 set_member(context, connection, team, me, "admin")
@@ -111,14 +114,25 @@ def leave_team(context: Context, arguments: Membership) -> LeftTeam:
         return LeftTeam(**dict(_summary(context, connection, team)), keeps=keeps)
 
 
+@operation(Effect.MANAGE, "Let a provider's group decide who is in a team that a member formed.", idempotent=True)
+def adopt_team(context: Context, arguments: WhichTeam) -> Team:
+    if not context.caller.is_shell:
+        raise Forbidden("Only the server's shell can adopt a team.", "Ask the server's operator.")
+    with context.database.write() as connection:
+        team = account_named(connection, arguments.team, "team")
+        accounts.change(connection, team.id, formed_by_member=False)
+        context.audit(connection, "adopt_team", team=team.name)
+        return _summary(context, connection, team)
+
+
 def led_team(context: Context, connection: Connection, name: str) -> Account:
     if not leads(context, connection, checked_name(name, "team")):
         raise Forbidden("Only a team's admins can change who is in it.", "Ask one, or the server's operator.")
     return account_named(connection, name, "team")
 
 
-def store_team(context: Context, connection: Connection, name: str) -> Account:
-    team = Account(new_id("tem"), checked_name(name, "team"), "team", context.now())
+def store_team(context: Context, connection: Connection, name: str, *, by_member: bool = False) -> Account:
+    team = Account(new_id("tem"), checked_name(name, "team"), "team", context.now(), formed_by_member=by_member)
     require_unused(connection, team.name)
     accounts.add(connection, team)
     context.audit(connection, "add_team", team=team.name)

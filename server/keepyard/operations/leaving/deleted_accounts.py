@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from keepyard.access.credentials import secret_hash
-from keepyard.access.names import NO_MAIL, PERSONAL, checked_name
+from keepyard.access.names import NO_MAIL, checked_name
 from keepyard.db import account_erasure, accounts, approvals, mirrors, purges, sign_in, vaults
 from keepyard.db.accounts import Account, TeamRole
 from keepyard.db.approvals import PENDING
@@ -18,7 +18,7 @@ from keepyard.db.vaults import Role, VaultRecord
 from keepyard.errors import Conflict, Forbidden, Invalid, NotFound, quoted
 from keepyard.operations.admin.authority import account_named, is_server_admin, leads
 from keepyard.operations.admin.proof import require_proof
-from keepyard.operations.admin.teams import set_member
+from keepyard.operations.admin.teams import WhichTeam, set_member
 from keepyard.operations.admin.vault_removal import without_writers
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context, Services
@@ -36,10 +36,6 @@ class DeleteUser(WhoLeaves):
 
 class RestoreUser(Arguments):
     user: str
-
-
-class DeleteTeam(Arguments):
-    team: str
 
 
 class DeletedUser(Result):
@@ -79,7 +75,8 @@ class _Undo(BaseModel):
 
 @operation(
     Effect.MANAGE,
-    "Delete your account or, as a server admin, someone's. Shared vaults are handed over, and the others are deleted.",
+    "Delete your account or, as a server admin, someone's. Vaults that no one else uses are deleted. "
+    "You hand your shared ones over; someone else's stay as they are.",
 )
 def delete_user(context: Context, arguments: DeleteUser) -> DeletedUser:
     with context.database.read() as connection:
@@ -116,7 +113,7 @@ def restore_user(context: Context, arguments: RestoreUser) -> RestoredUser:
 
 
 @operation(Effect.MANAGE, "Delete a team that has no vaults and no other members. For its admin, or a server admin.")
-def delete_team(context: Context, arguments: DeleteTeam) -> DeletedTeam:
+def delete_team(context: Context, arguments: WhichTeam) -> DeletedTeam:
     with context.database.write() as connection:
         accounts.serialise(connection)
         name = checked_name(arguments.team, "team")
@@ -160,6 +157,8 @@ def _delete(context: Context, connection: Connection, user: Account, heirs: dict
         else:
             set_aside(context, connection, records[vault.id], now)
             undo.deleted.append(vault.id)
+    for record in plan.staying:
+        vaults.change(connection, record.id, offered_to=None, offered_by=None)
     for team in plan.teams:
         if team.heir:
             set_member(context, connection, account_named(connection, team.name), team.heir, "admin")
@@ -191,11 +190,12 @@ def _set_muted(connection: Connection, user: Account, vault: str, *, muted: bool
 
 
 def _free_name(connection: Connection, heir: Account, record: VaultRecord) -> str:
-    """Never `personal`, which would make it the heir's default vault."""
+    """It starts with the old owner's name, since the heir has not accepted it.
+
+    Its own name could be one that the heir's agents are set to use, and a clash would reveal one of the heir's vaults.
+    """
     stem = f"{record.owner}-{record.name}"[:56].rstrip(".-")
     longer = (f"{stem}-{number}" if number > 1 or stem.endswith(".git") else stem for number in count(1))
-    if record.name != PERSONAL and not vaults.named(connection, heir.name, record.name):
-        return record.name
     return next(name for name in longer if not vaults.named(connection, heir.name, name))
 
 

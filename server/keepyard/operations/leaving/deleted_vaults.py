@@ -14,7 +14,7 @@ from keepyard.db.engine import Connection
 from keepyard.db.vaults import Role, VaultRecord
 from keepyard.errors import Conflict, Invalid, NotFound, quoted
 from keepyard.logs import log_failure
-from keepyard.operations.admin.authority import require_full_rights, require_owner
+from keepyard.operations.admin.authority import owner_of, require_full_rights, require_owner
 from keepyard.operations.admin.users import Listing
 from keepyard.operations.admin.vault_removal import remove_vault, without_writers
 from keepyard.operations.admin.vaults import VaultDetails, details_of
@@ -78,7 +78,7 @@ def restore_vault(context: Context, arguments: RestoreVault) -> VaultDetails:
     with context.database.write() as connection:
         accounts.serialise(connection)
         record = _chosen(restorable(context, connection), arguments.id)
-        if (owner := accounts.with_id(connection, record.owner_id)) and owner.deleted_at:
+        if (owner := owner_of(connection, record)).deleted_at and not vaults.grants_on(connection, record.id):
             remedy = f"Restore that first, with `keepyard user restore {owner.name}`."
             raise Conflict(f"The account that owns {record.full_name} is deleted.", remedy)
         wanted = arguments.name or record.full_name
@@ -121,7 +121,7 @@ def set_aside(context: Context, connection: Connection, record: VaultRecord, now
 
 def bring_back(context: Context, connection: Connection, record: VaultRecord, name: str) -> None:
     vaults.mark_restored(connection, record.id, name)
-    if (owner := accounts.with_id(connection, record.owner_id)) and owner.kind == "user":
+    if (owner := owner_of(connection, record)).kind == "user" and not owner.deleted_at:
         vaults.set_grant(connection, record.id, owner.id, Role.ADMIN)
     context.audit(connection, "restore_vault", record.id, vault=f"{record.owner}/{name}")
 

@@ -30,7 +30,7 @@ class WhoLeaves(Arguments):
 
 class Takeover(Result):
     name: str
-    others: list[str] = Field(description="Who else uses it. For a vault, only its admins are told.")
+    others: list[str] = Field(description="Who else uses it.")
     heir: str | None = Field(description="Who takes it over. Null: the vault is deleted, or the team has no admin.")
 
 
@@ -44,14 +44,15 @@ class Unseen(Result):
     """Counts of what is in vaults that you cannot read."""
 
     deleted_vaults: int
-    handed_over_vaults: int
+    staying_vaults: int
     last_admin_of: int
     tasks: int
 
 
 class DeletionSummary(Result):
     user: str
-    vaults: list[Takeover] = Field(description="Those that they own.")
+    vaults: list[Takeover] = Field(description="Those that they own, and that are handed over or deleted.")
+    staying_vaults: list[str] = Field(description="Those that they share, if a server admin deletes them. These stay.")
     teams: list[Takeover] = Field(description="Those of which they are the last admin.")
     last_admin_of: list[str] = Field(description="Others' vaults that will have no admin left.")
     tasks: list[OpenTask] = Field(description="Open tasks that are assigned to them. These stay as they are.")
@@ -66,7 +67,7 @@ class DeletionSummary(Result):
 
 @operation(Effect.READ, "Show what deleting an account would do. For its user, or a server admin.", human_only=True)
 def preview_user_deletion(context: Context, arguments: WhoLeaves) -> DeletionSummary:
-    sight, now = {each.record.id: each.role for each in context.reachable()}, context.now()
+    sight, now = {each.record.id for each in context.reachable()}, context.now()
     with context.database.read() as connection:
         user = leaver(context, connection, arguments.user)
         plan, held = plan_for(context, connection, user, arguments.heirs), vaults.granted(connection, user.id)
@@ -88,16 +89,16 @@ def preview_user_deletion(context: Context, arguments: WhoLeaves) -> DeletionSum
         hooked = [each for vault_id in ids for each in webhooks.of_vault(connection, vault_id)]
         is_last = is_last_server_admin(connection, user)
     tasks = [(record.id, task) for record, _ in held for task in _open_tasks(context, record, user)]
-    hidden = [each for each in plan.vaults if each.id not in sight]
     return DeletionSummary(
         user=user.name,
-        vaults=[_shown(each, sight[each.id] is Role.ADMIN) for each in plan.vaults if each.id in sight],
-        teams=[_shown(each, True) for each in plan.teams],
+        vaults=[_shown(each) for each in plan.vaults if each.id in sight],
+        staying_vaults=[record.full_name for record in plan.staying if record.id in sight],
+        teams=[_shown(each) for each in plan.teams],
         last_admin_of=[record.full_name for record in orphaned if record.id in sight],
         tasks=[task for vault_id, task in tasks if vault_id in sight],
         unseen=Unseen(
-            deleted_vaults=sum(not each.heir for each in hidden),
-            handed_over_vaults=sum(bool(each.heir) for each in hidden),
+            deleted_vaults=len(doomed - sight),
+            staying_vaults=sum(record.id not in sight for record in plan.staying),
             last_admin_of=sum(record.id not in sight for record in orphaned),
             tasks=sum(vault_id not in sight for vault_id, _ in tasks),
         ),
@@ -120,8 +121,8 @@ def is_last_server_admin(connection: Connection, user: Account) -> bool:
     ]
 
 
-def _shown(succession: Succession, with_others: bool) -> Takeover:
-    others = [each.name for each in succession.others] if with_others else []
+def _shown(succession: Succession) -> Takeover:
+    others = [each.name for each in succession.others]
     return Takeover(name=succession.name, others=others, heir=succession.heir.name if succession.heir else None)
 
 
