@@ -90,7 +90,7 @@ def test_adding_asks_for_the_password_once_the_sign_in_is_no_longer_recent(brows
     press(page, "Add a passkey")
     password.fill("wrong")
     press(page, "Add a passkey")
-    expect(page.get_by_role("alert")).to_contain_text("not your password")
+    expect(page.get_by_role("alert")).to_contain_text("not your current password")
     expect(password).to_be_focused()
     assert device.tell("getCredentials")["credentials"] == []
     password.fill(PASSWORD)
