@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0024_members_teams"
-down_revision = "0023_rates_and_retention"
+revision = "0025_members_teams"
+down_revision = "0024_clone_positions"
 
 
 def upgrade() -> None:
