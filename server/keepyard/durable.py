@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -43,7 +43,10 @@ def create_once(path: Path, data: bytes) -> bytes:
 
 @contextmanager
 def file_lock(path: Path, timeout: float | None = None) -> Iterator[None]:
-    """Hold an exclusive flock on `path`. Raises TimeoutError after `timeout` seconds; None waits for ever."""
+    """Hold an exclusive flock on `path`. Raises TimeoutError after `timeout` seconds; None waits for ever.
+
+    It keeps out only this machine's processes. For anything in the data folder, use `Services.locks`.
+    """
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         if timeout is None:
@@ -56,12 +59,17 @@ def file_lock(path: Path, timeout: float | None = None) -> Iterator[None]:
 
 
 def _poll_lock(descriptor: int, timeout: float) -> None:
+    for _ in attempts(timeout):
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def attempts(timeout: float | None) -> Iterator[None]:
+    """Yields at once and then after growing pauses. Raises TimeoutError after `timeout` seconds; None never does."""
     started = time.monotonic()
     while True:
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            waited = time.monotonic() - started
-            if waited >= timeout:
-                raise TimeoutError from None
-            time.sleep(min(0.001 + waited / 20, 0.05))
+        yield
+        waited = time.monotonic() - started
+        if timeout is not None and waited >= timeout:
+            raise TimeoutError
+        time.sleep(min(0.001 + waited / 20, 0.05))

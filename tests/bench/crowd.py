@@ -63,7 +63,8 @@ def run(options):
 
         def repack():
             for vault in ("alice/v0", "alice/imported"):
-                packing.repack(yard.checkout(vault), yard.checkout(vault) / ".git", threading.Event())
+                with (storage := yard.storage(vault)).locked_for("repack") as fence:
+                    packing.repack(storage.repository.root, storage.repository.git_dir, fence, threading.Event())
 
         events = {
             "an import": lambda: yard.cli("vault", "create", "alice/imported", "--from", options.vault),

@@ -11,16 +11,15 @@ def test_killing_the_server_under_writes_loses_nothing(db_yard):
     assert acknowledged >= 5
 
 
-def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(yard, agent):
+def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(db_yard):
     """Killing a process cannot reveal a missing fsync, since the kernel still holds its writes. Tracing it can."""
+    yard, agent = db_yard, db_yard.agent()
     trace = yard.folder / "trace"
     calls = "trace=fsync,fdatasync,rename,renameat,renameat2,link,linkat,write,writev,sendto"
     strace = [need("strace"), "-f", "--seccomp-bpf", "-y", "-s", "600", "-e", calls, "-o", trace]
     server = yard.serve_process(program=(*strace, sys.executable, "-m", "keepyard"))
     commit = Wire(server.url, agent.secret)("write_note", path="deep/a.md", content="one")["commit"]
-    lines = eventually(
-        lambda: re.search(f"socket:.*{commit}|TCP.*{commit}", text := trace.read_text()) and text
-    ).splitlines()
+    lines = eventually(lambda: re.search(f"jsonrpc.*{commit}", text := trace.read_text()) and text).splitlines()
     lines = [line for line in lines if " = -1 " not in line]
     server.kill()
 
@@ -28,17 +27,21 @@ def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(yard, age
         return [number for number, line in enumerate(lines) if re.search(pattern, line)]
 
     synced = r"f(?:data)?sync\(\d+<.*"
-    [reply] = places(f"(socket:|TCP).*{commit}")
+    [reply] = places(f"(socket:|TCP).*jsonrpc.*{commit}")
     named = [
         (number, found)
         for number, line in enumerate(lines)
         if (found := re.search(r'"([^"]+)", .*"([^"]+/objects/..)/[0-9a-f]{38}"', line))
     ]
     assert len(named) == 4, "a blob, two trees and the commit"
-    [journal], [moved] = places(f"{synced}/keepyard/journal>"), places(r'rename.*main\.lock", .*heads/main"')
+    # With Postgres, drafts are in a folder of the lock's holder.
+    drafts = r"keepyard/(write\.holders/\w+/)?"
+    [journal], [moved] = places(f"{synced}/keepyard/journal>"), places(rf'rename.*{drafts}ref", .*heads/main"')
     for number, found in named:
         assert places(synced + re.escape(found[1]))[0] < number, "an object is whole before it has its name"
         assert any(number < each < journal for each in places(f"{synced}{re.escape(found[2])}>"))
-    assert journal < places(rf"{synced}main\.lock>")[0] < moved
-    for file in ("refs/heads", "keepyard/draft", "/deep", "keepyard.db-wal"):
+    assert journal < places(f"{synced}{drafts}ref>")[0] < moved
+    for file in ("refs/heads", f"{drafts}draft", "/deep"):
         assert any(moved < each < reply for each in places(f"{synced}{file}>")), file
+    audited = f"{synced}keepyard.db-wal>" if yard.services.database.file else "sendto.*INSERT INTO audit_files"
+    assert any(moved < each < reply for each in places(audited))

@@ -43,9 +43,9 @@ def image():
 
 
 @contextmanager
-def caddy(folder, *servers):
+def caddy(folder, *servers, port=None):
     """The Caddyfile that ships, on plain HTTP, in front of these servers. Yields its URL."""
-    port = free_port()
+    port = port or free_port()
     url, upstreams = f"http://127.0.0.1:{port}", " ".join(each.url.removeprefix("http://") for each in servers)
     variables = {"HOME": str(folder), "KEEPYARD_PUBLIC_URL": url, "KEEPYARD_UPSTREAMS": upstreams}
     adapt = [need("caddy"), "adapt", "--config", DEPLOY / "Caddyfile"]

@@ -9,13 +9,13 @@ from support.programs import eventually, need
 
 @contextmanager
 def pooled(postgres, url):
-    """Yields the URL of the same database through the pooler, which shares two connections among all its clients."""
+    """Yields the URL of the same database through the pooler, which shares three connections among all its clients."""
     program, folder = shutil.which("pgbouncer", path="/usr/sbin") or need("pgbouncer"), postgres.folder
     config = folder / "pgbouncer.ini"
     config.write_text(
         f"[databases]\n* = host={folder} user=postgres\n"
         f"[pgbouncer]\nunix_socket_dir = {folder}\nlisten_port = 6432\nauth_type = any\n"
-        "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
     )
     with subprocess.Popen([program, "--quiet", config], cwd=folder, **postgres.owner) as process:
         try:

@@ -14,7 +14,8 @@ from support.programs import missing, scratch_folder
 
 
 class Postgres:
-    def __init__(self, *, durable=False):
+    def __init__(self, *, durable=False, clients=None):
+        """With `clients`, a range of addresses in a private network namespace, it listens on TCP too."""
         debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))
         self.programs = Path(shutil.which("initdb") or (debian[-1] if debian else missing("Postgres (initdb)"))).parent
         self.folder = scratch_folder("keepyard-pg-", durable=durable)
@@ -25,6 +26,10 @@ class Postgres:
             shutil.chown(self.folder, **self.owner)
         self.numbers = itertools.count()
         self._run("initdb", "-U", "postgres", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C")
+        self.addresses = "0.0.0.0" if clients else ""
+        if clients:
+            with open(self.folder / "data" / "pg_hba.conf", "a") as rules:
+                rules.write(f"host all postgres {clients} trust\n")
         self.start()
 
     def _run(self, program, *arguments):
@@ -32,7 +37,7 @@ class Postgres:
         subprocess.run(command, check=True, capture_output=True, cwd=self.folder, **self.owner)
 
     def start(self):
-        options = f"-k {self.folder} -c listen_addresses="
+        options = f"-k {self.folder} -c listen_addresses={self.addresses}"
         if not self.durable:
             options += " -c fsync=off -c autovacuum=off -c max_wal_size=64MB -c shared_buffers=32MB"
         self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)

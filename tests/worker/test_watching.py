@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from keepyard.fencing import Fence
 from keepyard.git import packing
 from keepyard.index.locking import locked
 from keepyard.vault import upkeep
@@ -118,7 +119,7 @@ def test_repacking_beside_writes_loses_no_object(yard, agent, monkeypatch, whole
     waiting = repository.store_file(b"stored, and in no commit yet")
 
     def repack():
-        packing.repack(repository.root, repository.git_dir, threading.Event())
+        packing.repack(repository.root, repository.git_dir, Fence(yard.storage().state), threading.Event())
 
     thread = threading.Thread(target=lambda: [repack() for _ in iter(done.is_set, True)])
     thread.start()

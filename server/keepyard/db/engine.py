@@ -14,6 +14,7 @@ from sqlalchemy import URL, Connection, Engine, ExceptionContext, create_engine,
 from keepyard.db import file_permissions
 from keepyard.durable import private_folder
 from keepyard.errors import Conflict, Invalid, Unavailable, disk_full
+from keepyard.fencing import Fence
 from keepyard.settings import Settings
 
 __all__ = ["Connection", "Database", "Duplicate"]
@@ -22,6 +23,7 @@ _URL_REMEDY = "Set KEEPYARD_DATABASE_URL to a URL such as postgresql://keepyard:
 _OUTAGE_REMEDY = "Try again shortly. If this lasts, the operator should run `keepyard doctor`."
 _POOLED: dict[str, Any] = {"pool_size": 8, "pool_use_lifo": True, "hide_parameters": True}
 _TRUSTED_SECONDS = 1
+_IDLE_SECONDS, _FENCED_IDLE_SECONDS = 30, 600
 
 
 class Duplicate(Conflict):
@@ -64,10 +66,33 @@ class Database:
         with _translated(), self.engine.connect() as connection:
             yield connection
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """One transaction, committed durably when the block ends. Never wait for a vault's lock inside it."""
+    def write(self, *fences: Fence) -> AbstractContextManager[Connection]:
+        """One transaction, committed durably when the block ends. Never wait for a vault's lock inside it.
+
+        With the `fences` of locks that are held, it commits before their next holders begin, or not at all.
+        """
         self._before_write()
-        return self._transaction("BEGIN IMMEDIATE" if self.file else "BEGIN")
+        if self.file:
+            return self._transaction("BEGIN IMMEDIATE")
+        return self._postgres_write(fences)
+
+    @contextmanager
+    def _postgres_write(self, fences: tuple[Fence, ...]) -> Iterator[Connection]:
+        # A process that is paused must not keep rows locked for good. Work on a whole vault may rest for longer.
+        idle = _FENCED_IDLE_SECONDS if fences else _IDLE_SECONDS
+        marks = "".join(f"; SELECT pg_advisory_xact_lock_shared({fence.key})" for fence in fences)
+        begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{idle}s'{marks}"
+        try:
+            with self._transaction(begin) as connection:
+                # The next holder revokes the fence and then ends the marked transactions, so it misses none.
+                for fence in fences:
+                    fence.check()
+                yield connection
+        except Unavailable:
+            # Postgres may not know yet that this connection is gone.
+            for fence in fences:
+                fence.leave_unsettled()
+            raise
 
     def snapshot(self) -> AbstractContextManager[Connection]:
         """A connection on which every read sees the same moment."""
@@ -177,6 +202,10 @@ def _prepare_threshold(text: str) -> int | None:
     return int(text) or None
 
 
+def not_answering() -> Unavailable:
+    return Unavailable("The database is not answering.", _OUTAGE_REMEDY, retryAfter=5)
+
+
 def _is_read_only(cause: BaseException | None) -> bool:
     return getattr(cause, "sqlstate", "") == "25006"
 
@@ -188,6 +217,8 @@ def _translated() -> Iterator[None]:
     except exc.IntegrityError as error:
         raise Duplicate("That clashes with a record that exists, or has just changed.", "Look again.") from error
     except exc.InternalError as error:
+        if error.connection_invalidated and not _is_read_only(error.orig):
+            raise not_answering() from error
         if not _is_read_only(error.orig):
             raise
         raise Unavailable("The database is not taking writes.", _OUTAGE_REMEDY, retryAfter=5) from error
@@ -198,4 +229,4 @@ def _translated() -> Iterator[None]:
             raise
         if name in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE") or getattr(cause, "sqlstate", "") == "53100":
             raise disk_full() from error
-        raise Unavailable("The database is not answering.", _OUTAGE_REMEDY, retryAfter=5) from error
+        raise not_answering() from error

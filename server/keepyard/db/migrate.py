@@ -50,6 +50,8 @@ def exclusively(database: Database, *, lock_file: bool = True) -> Iterator[Conne
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with database.write() as connection:
             if not database.file:
+                # A restore unpacks vaults in this transaction, for as long as that takes.
+                connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
                 connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _ADVISORY_LOCK})
             yield connection
 

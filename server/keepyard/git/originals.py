@@ -14,16 +14,15 @@ that it stood for.
 
 import os
 import re
-import shutil
-import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from keepyard.durable import file_lock, sync_path
+from keepyard.durable import sync_path
 from keepyard.errors import Invalid, TooLarge
+from keepyard.fencing import Fence
 from keepyard.git import packing, refs, trees
 from keepyard.git.command import as_lines
 from keepyard.git.loose import Batch, object_id
@@ -31,7 +30,7 @@ from keepyard.git.repository import Repository
 from keepyard.git.rewriting import still_stored, unsigned
 from keepyard.git.setup import MAIN
 
-_FOLDER, _LOCK = "originals", "originals.flock"
+_FOLDER = "originals"
 _STAND_IN = b"Bring in the vault's changes\n\nKeepyard made this commit for this device. It is not in the vault.\n"
 _ALIAS = re.compile(r"^(\w{40}) (\w{40})$", re.M)
 _UNUSED_SECONDS = 90 * 24 * 3600
@@ -98,24 +97,26 @@ class SortedCopies:
 class Originals:
     """One client's own repository. If it is lost, that client's next push makes it again, but its pull may conflict."""
 
-    def __init__(self, vault: Repository, state: Path, client: str) -> None:
+    def __init__(
+        self, vault: Repository, state: Path, client: str, lock: Callable[[], AbstractContextManager[Fence]]
+    ) -> None:
         self._vault, self._root = vault, state / _FOLDER / client
-        self._lock = state / _LOCK
+        self._lock = lock
 
     def open(self, *, catch_up: bool = False) -> Repository | None:
         """With the vault's other branches and tags as they are now, and with `catch_up` its main branch too."""
         if not (self._root / MAIN).exists() or self._vault.branch() != MAIN:
             return None
-        with file_lock(self._lock):
+        with self._lock() as fence:
             aliases, tip, head = self.aliases(), self._tip(), self._vault.head()
             if not (tip and head and self._vault.reaches(head, stood_for := aliases.get(tip, tip))):
                 # A purge has rewritten the history.
-                shutil.rmtree(self._root, ignore_errors=True)
+                fence.remove_tree(self._root)
                 return None
             if catch_up and stood_for != head:
-                self._stand_in(head, tip)
+                self._stand_in(fence, head, tip)
             own = Repository(self._root)
-            self._copy_refs(own, aliases)
+            self._copy_refs(fence, own, aliases)
             return own
 
     def aliases(self) -> dict[str, str]:
@@ -126,20 +127,20 @@ class Originals:
 
     def lead_back_to(self, commit: str) -> None:
         """Add a stand-in that has this commit of the client's as a parent."""
-        with file_lock(self._lock):
+        with self._lock() as fence:
             head, copy = self._vault.head(), self.aliases().get(commit, commit)
             if head and head != copy and self._vault.reaches(head, copy):
-                self._create()
-                self._stand_in(head, *filter(None, [commit, self._tip()]))
+                self._create(fence)
+                self._stand_in(fence, head, *filter(None, [commit, self._tip()]))
 
     def keep(self, copies: SortedCopies, pushed: str | None) -> None:
         """Call this once the copies have landed. `pushed` is the client's main branch, if it pushed that."""
-        with file_lock(self._lock):
+        with self._lock() as fence:
             # A purge that has overtaken the push may have looked for this folder already.
             landed = list(set(copies.commits.values()))
             if len(still_stored(self._vault, landed)) < len(landed):
                 return
-            self._create()
+            self._create(fence)
             batch = Batch(self._root / "objects")
             for kind, data in copies.originals():
                 batch.add(kind, data)
@@ -148,38 +149,38 @@ class Originals:
             tip, head = self._tip(), self._vault.head()
             assert head
             if pushed and tip and not refs.within(Repository(self._root), pushed, [tip]):
-                self._stand_in(head, pushed, tip)
+                self._stand_in(fence, head, pushed, tip)
             else:
-                self._write(MAIN, as_lines([pushed or tip or head]))
+                self._write(fence, MAIN, as_lines([pushed or tip or head]))
             if packing.usage(self._root).is_wasteful(patience=4):
-                packing.repack(self._root, self._root, threading.Event())
+                packing.repack(self._root, self._root, fence, threading.Event())
 
     def _tip(self) -> str | None:
         with suppress(FileNotFoundError):
             return (self._root / MAIN).read_text(errors="replace").strip() or None
         return None
 
-    def _create(self) -> None:
+    def _create(self, fence: Fence) -> None:
         if (self._root / MAIN).exists():
             return
         for other in self._root.parent.glob("*"):
             if time.time() - other.stat().st_mtime > _UNUSED_SECONDS:
-                shutil.rmtree(other, ignore_errors=True)
+                fence.remove_tree(other)
         for folder in ("objects/info", "objects/pack", "refs/heads"):
             (self._root / folder).mkdir(parents=True, exist_ok=True)
         # Relative, since machines may mount the data folder in different places.
         borrowed = os.path.relpath(self._vault.git_dir / "objects", self._root / "objects")
-        self._write("objects/info/alternates", as_lines([borrowed]))
-        self._write("HEAD", as_lines([f"ref: {MAIN}"]))
+        self._write(fence, "objects/info/alternates", as_lines([borrowed]))
+        self._write(fence, "HEAD", as_lines([f"ref: {MAIN}"]))
 
-    def _stand_in(self, head: str, *own: str) -> None:
+    def _stand_in(self, fence: Fence, head: str, *own: str) -> None:
         batch = Batch(self._root / "objects")
         commit = batch.add(b"commit", _stand_in(self._vault, list(dict.fromkeys([head, *own]))))
         batch.flush()
         self._add_aliases({commit: head})
-        self._write(MAIN, as_lines([commit]))
+        self._write(fence, MAIN, as_lines([commit]))
 
-    def _copy_refs(self, own: Repository, aliases: Mapping[str, str]) -> None:
+    def _copy_refs(self, fence: Fence, own: Repository, aliases: Mapping[str, str]) -> None:
         """A branch that the client pushed is shown at its own commit, so that it can push to it again."""
         others = {ref: target for ref, target in refs.listing(self._vault).items() if ref != MAIN}
         wanted = {target for ref, target in others.items() if ref.startswith(refs.BRANCHES)}
@@ -187,7 +188,7 @@ class Originals:
             copy: each for each, copy in aliases.items() if copy in wanted and not own.read(each).endswith(_STAND_IN)
         }
         lines = (f"{mine.get(target, target)} {ref}" for ref, target in others.items())
-        self._write("packed-refs", as_lines(lines), durable=False)
+        self._write(fence, "packed-refs", as_lines(lines), durable=False)
 
     def _add_aliases(self, aliases: Mapping[str, str]) -> None:
         with open(self._root / "aliases", "ab") as file:
@@ -195,18 +196,16 @@ class Originals:
             file.write(as_lines(["", *(f"{commit} {copy}" for commit, copy in aliases.items())]))
         sync_path(self._root / "aliases")
 
-    def _write(self, name: str, content: bytes, *, durable: bool = True) -> None:
-        with tempfile.NamedTemporaryFile(dir=self._root, delete=False) as draft:
-            draft.write(content)
+    def _write(self, fence: Fence, name: str, content: bytes, *, durable: bool = True) -> None:
+        (draft := fence.folder / "originals.new").write_bytes(content)
         if durable:
-            sync_path(Path(draft.name))
-        os.replace(draft.name, self._root / name)
+            sync_path(draft)
+        os.replace(draft, self._root / name)
 
 
-def forget_originals(state: Path) -> None:
+def forget_originals(state: Path, fence: Fence) -> None:
     """For a purge, once it has deleted the old objects from the vault."""
-    with file_lock(state / _LOCK):
-        shutil.rmtree(state / _FOLDER, ignore_errors=True)
+    fence.remove_tree(state / _FOLDER)
 
 
 def _stand_in(vault: Repository, parents: Sequence[str]) -> bytes:

@@ -11,6 +11,7 @@ from typing import IO
 
 from keepyard.durable import sync_path
 from keepyard.errors import Invalid, TooLarge, expected
+from keepyard.fencing import Fence
 from keepyard.git.command import GitFailed, as_lines, run_git
 from keepyard.git.loose import Batch
 from keepyard.git.repository import Repository
@@ -76,11 +77,11 @@ class Quarantine:
         command = ("pack-objects", "--revs", "--stdout", "--quiet", "--window=0")
         run_git(self._root, *command, stdin=listing, env=self.environment, timeout=_SECONDS, stdout=into)
 
-    def admit(self) -> None:
+    def admit(self, fence: Fence) -> None:
         """Move the objects into the vault, durably. A pack counts once its index is there, so that goes last."""
         (self._objects / "pack").mkdir(exist_ok=True)
         for file in sorted((self._folder / "pack").iterdir(), key=lambda file: file.suffix == ".idx"):
-            file.rename(self._objects / "pack" / file.name)
+            fence.move(file, self._objects / "pack" / file.name)
         sync_path(self._objects / "pack")
 
     def _git(self, *arguments: str, stdin: bytes | IO[bytes], extra: dict[str, str] | None = None) -> bytes:

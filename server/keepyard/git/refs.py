@@ -43,10 +43,6 @@ def is_valid(name: str) -> bool:
     return "\0" not in name and pygit2.reference_is_valid_name(name)
 
 
-def delete(repository: Repository, name: str) -> None:
-    repository.raw.references.delete(name)
-
-
 def commit_of(repository: Repository, identifier: str) -> str | None:
     """The commit that this is, or that this tag stands for."""
     try:

@@ -3,12 +3,11 @@
 import hashlib
 import os
 import re
-import time
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
@@ -31,7 +30,6 @@ pygit2.settings.mwindow_mapped_limit = 64 << 20
 pygit2.settings.enable_strict_hash_verification(False)
 
 _UNSAFE_IN_SIGNATURE = re.compile(r"[<>\x00-\x1f]")
-_STALE_LOCK_SECONDS = 2
 _IN_PROCESS_BYTES = 1 << 20
 
 
@@ -56,6 +54,12 @@ class Repository:
         self.root = root
         self._open()
         self.git_dir = Path(self.raw.path)
+
+    @cached_property
+    def common_dir(self) -> Path:
+        """Where the refs are, which for a linked worktree is in the main one."""
+        pointer = self.git_dir / "commondir"
+        return self.git_dir / pointer.read_text().strip() if pointer.exists() else self.git_dir
 
     def _open(self) -> None:
         self.raw = pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
@@ -179,28 +183,6 @@ class Repository:
             sync_path(objects)
         return commit
 
-    def move_branch(self, branch: str, old: str | None, new: str) -> bool:
-        """Point `branch` at `new` only if it is still at `old`."""
-        lock = self.git_dir / f"{branch}.lock"
-        while True:
-            try:
-                reference = self.raw.references.get(branch)
-                if (str(reference.target) if reference else None) != old:
-                    return False
-                if reference is None:
-                    self.raw.references.create(branch, new)
-                else:
-                    # libgit2 refuses unless the branch on disk still has the target that was read above.
-                    reference.set_target(new)
-                return True
-            except (OSError, pygit2.GitError, pygit2.AlreadyExistsError) as error:
-                if "lock" not in str(error) or "No space" in str(error) or not os.access(lock.parent, os.W_OK):
-                    now = self.raw.references.get(branch)
-                    if (str(now.target) if now else None) != old:
-                        return False
-                    raise
-                _outwait(lock)
-
     def tree_id(self, commit: str | None) -> str | None:
         return str(self.raw[commit].peel(pygit2.Commit).tree_id) if commit else None
 
@@ -217,16 +199,3 @@ class Repository:
 def _in_signature(text: str) -> str:
     """libgit2 refuses angle brackets, and a name or address that is empty."""
     return _UNSAFE_IN_SIGNATURE.sub("", text).strip() or "unknown"
-
-
-def _outwait(lock: Path) -> None:
-    """Git holds a branch's lock for milliseconds, so one that lasts for seconds belongs to a dead process."""
-    started = time.monotonic()
-    try:
-        first = lock.stat()
-        while (now := lock.stat()).st_ino == first.st_ino and now.st_mtime_ns == first.st_mtime_ns:
-            if max(time.time() - now.st_mtime, time.monotonic() - started) > _STALE_LOCK_SECONDS:
-                lock.unlink()
-            time.sleep(0.01)
-    except FileNotFoundError:
-        time.sleep(0.001)

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import IO
 
-from keepyard.git import pack_writing
+from keepyard.fencing import Fence
+from keepyard.git import pack_writing, ref_writing
 from keepyard.git.command import as_lines, git_list, run_git
 from keepyard.git.loose import object_id
 from keepyard.git.repository import Repository
@@ -202,13 +202,11 @@ def versions(repository: Repository) -> set[tuple[str, str]]:
     return {(os.fsdecode(path), blob.decode()) for mode, blob, path in changes if mode.startswith(b"100")}
 
 
-def move_refs(repository: Repository, moves: Mapping[str, tuple[str, str]]) -> None:
+def move_refs(repository: Repository, fence: Fence, moves: Mapping[str, tuple[str, str]]) -> None:
     """Point each ref at its new object. The caller holds the vault's lock, so git's own locks are stale."""
-    for name in moves:
-        (repository.git_dir / f"{name}.lock").unlink(missing_ok=True)
-    (repository.git_dir / "HEAD.lock").unlink(missing_ok=True)
-    commands = as_lines(f"update {name} {new}" for name, (_, new) in moves.items())
-    run_git(repository.root, "-c", "core.fsync=all", "update-ref", "--stdin", stdin=commands)
+    fence.remove(repository.git_dir / "HEAD.lock")
+    for name, (_, new) in moves.items():
+        ref_writing.force(repository, fence, name, new)
 
 
 def untracked(repository: Repository) -> list[str]:
@@ -216,27 +214,10 @@ def untracked(repository: Repository) -> list[str]:
     return [path for path in git_list(repository.root, "ls-files", "--others") if not path.endswith("/")]
 
 
-def forget_traces(repository: Repository) -> None:
+def forget_traces(repository: Repository, fence: Fence) -> None:
     """Delete the reflogs, the index and git's notes to itself, which keep old objects alive or quote old messages."""
     for name in _LEFTOVERS:
-        place = repository.git_dir / name
-        shutil.rmtree(place) if place.is_dir() else place.unlink(missing_ok=True)
-
-
-def drop_unreachable(repository: Repository) -> None:
-    """Leave on disk only the objects that a ref reaches."""
-    objects = repository.git_dir / "objects"
-    for pattern in (
-        "pack/*.keep",
-        "pack/.tmp-*",
-        "pack/multi-pack-index*",
-        "info/commit-graph",
-        "info/commit-graphs/*",
-    ):
-        for file in objects.glob(pattern):
-            file.unlink(missing_ok=True)
-    run_git(repository.root, "-c", "core.fsync=all", "repack", "-a", "-d", "-q", "-n")
-    run_git(repository.root, "prune", "--expire=now")
+        fence.remove_tree(repository.git_dir / name)
 
 
 def still_stored(repository: Repository, identifiers: list[str]) -> list[str]:

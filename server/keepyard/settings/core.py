@@ -73,6 +73,8 @@ class CoreSettings(Section):
     """The largest file of any other kind."""
     lock_timeout: float = Field(30, gt=0)
     """Seconds that a write waits in its vault's queue, and then for the vault's lock, before it gets a 503."""
+    lock_lease: float = Field(15, ge=1, le=3600)
+    """With Postgres, the seconds after which a server that is paused or cut off loses its locks to the others."""
     max_lock_waiters: int = Field(64, ge=1)
     """How many of one worker's threads may wait for one vault's lock. More get a 503."""
     open_vaults: int = Field(32, ge=1)

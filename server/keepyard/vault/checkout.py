@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from keepyard.fencing import Fence
 from keepyard.git.flushing import TOGETHER, in_parallel
 from keepyard.git.repository import blob_id
 from keepyard.git.trees import EXECUTABLE, FILE, Entry
@@ -27,9 +28,8 @@ class Replacement(NamedTuple):
 
 
 class Checkout:
-    def __init__(self, root: Path, state: Path) -> None:
+    def __init__(self, root: Path) -> None:
         self.root = root
-        self._state = state
 
     @contextmanager
     def open(self, path: str) -> Iterator[IO[bytes] | None]:
@@ -96,16 +96,17 @@ class Checkout:
             self.goes_with(path, removed) if is_folder else path in removed for path, is_folder in inside.items()
         )
 
-    def replace(self, path: str, expected: str | None, entry: Entry, fill: Fill) -> bool:
+    def replace(self, fence: Fence, path: str, expected: str | None, entry: Entry, fill: Fill) -> bool:
         """Put what `fill` writes at `path`, atomically and durably, unless it no longer holds the blob `expected`."""
-        return not self.update([], [Replacement(path, expected, entry, fill)])
+        return not self.update(fence, [], [Replacement(path, expected, entry, fill)])
 
-    def remove(self, path: str, expected: str) -> bool:
+    def remove(self, fence: Fence, path: str, expected: str) -> bool:
         """Delete the file, and the folders that this empties, unless it is no longer the blob `expected`."""
-        return not self.update([(path, expected)], [])
+        return not self.update(fence, [(path, expected)], [])
 
     def update(
         self,
+        fence: Fence,
         removals: Sequence[tuple[str, str]],
         replacements: Sequence[Replacement],
         after_each: Callable[[], object] = lambda: None,
@@ -117,21 +118,21 @@ class Checkout:
         kept = []
         # A folder is flushed even where nothing is left to do, since a process that died may have done it unflushed.
         folders = {folder_of(path) for path, _ in removals} | {folder_of(each.path) for each in replacements}
-        moved = self._move_unchanged(removals, replacements, folders, after_each)
+        moved = self._move_unchanged(fence, removals, replacements, folders, after_each)
         removals = [each for each in removals if each[0] not in moved]
         replacements = [each for each in replacements if each.path not in moved]
         # Deletions go first, because a file may be giving way to a folder of the same name.
         for path, expected in removals:
-            if not self._unlink(path, expected):
+            if not self._unlink(fence, path, expected):
                 kept.append(path)
             after_each()
         for start in range(0, len(replacements), TOGETHER):
             group = replacements[start : start + TOGETHER]
             with ExitStack() as stack:
-                drafts = [self._state / (f"draft-{number}" if number else "draft") for number in range(len(group))]
+                drafts = [fence.folder / (f"draft-{number}" if number else "draft") for number in range(len(group))]
                 in_parallel(os.fsync, [self._fill(*pair, stack) for pair in zip(drafts, group, strict=True)])
                 for draft, each in zip(drafts, group, strict=True):
-                    if not self._rename(draft, each, folders):
+                    if not self._rename(fence, draft, each, folders):
                         kept.append(each.path)
                     after_each()
         in_parallel(self._sync_folder, folders)
@@ -139,6 +140,7 @@ class Checkout:
 
     def _move_unchanged(
         self,
+        fence: Fence,
         removals: Sequence[tuple[str, str]],
         replacements: Sequence[Replacement],
         grown: set[str],
@@ -155,8 +157,8 @@ class Checkout:
             # Last, since hashing a large file takes long enough for someone to save another in its new place.
             if self.obstacle(to) or os.path.lexists(self.root / to):
                 continue
-            with self._folder(folder_of(path)) as source, self._folder(folder_of(to), grown) as target:
-                os.rename(name_of(path), name_of(to), src_dir_fd=source, dst_dir_fd=target)
+            with self._folder(folder_of(path)) as source, self._folder(folder_of(to), (fence, grown)) as target:
+                fence.move(name_of(path), name_of(to), source, target)
             moved |= {path, to}
             self._remove_empty(folder_of(path))
             after_each()
@@ -174,7 +176,7 @@ class Checkout:
                 os.fchmod(file.fileno(), stat.S_IMODE(os.fstat(present.fileno()).st_mode))
         return file.fileno()
 
-    def _rename(self, draft: Path, replacement: Replacement, grown: set[str]) -> bool:
+    def _rename(self, fence: Fence, draft: Path, replacement: Replacement, grown: set[str]) -> bool:
         path = replacement.path
         if replacement.expected and not os.path.lexists(self.root / path):
             # Someone has moved or deleted it, perhaps with its folder, which must not be made again.
@@ -186,21 +188,22 @@ class Checkout:
                     (self.root / path).rmdir()
             if self.obstacle(path):
                 return False
-        with self._folder(folder_of(path), grown) as folder:
+        with self._folder(folder_of(path), (fence, grown)) as folder:
             if self.blob(path) != replacement.expected:
                 return False
             os.rename(draft, name_of(path), dst_dir_fd=folder)
         return True
 
-    def _unlink(self, path: str, expected: str) -> bool:
+    def _unlink(self, fence: Fence, path: str, expected: str) -> bool:
         if self.blob(path) != expected:
             return False
         with self._folder(folder_of(path)) as folder:
-            os.unlink(name_of(path), dir_fd=folder)
+            fence.remove(name_of(path), folder)
         self._remove_empty(folder_of(path))
         return True
 
     def _remove_empty(self, folder: str) -> None:
+        """This needs no fence: a folder that holds anything stays, and a write that misses one is repeated."""
         with suppress(OSError):
             while folder:
                 (self.root / folder).rmdir()
@@ -217,15 +220,16 @@ class Checkout:
             self._sync_folder(folder_of(path))
 
     @contextmanager
-    def _folder(self, path: str, grown: set[str] | None = None) -> Iterator[int]:
-        """With `grown`, missing folders are made, and those that they were made in are added to it."""
+    def _folder(self, path: str, making: tuple[Fence, set[str]] | None = None) -> Iterator[int]:
+        """With `making`, missing folders are made, and those that they were made in are added to its set."""
         descriptor = os.open(self.root, os.O_RDONLY | os.O_DIRECTORY)
         try:
             names = path.split("/") if path else []
             for depth, name in enumerate(names):
-                if grown is not None:
+                if making:
+                    fence, grown = making
                     with suppress(FileExistsError):
-                        os.mkdir(name, dir_fd=descriptor)
+                        fence.make_folder(name, descriptor)
                         grown.add("/".join(names[:depth]))
                 parent, descriptor = descriptor, os.open(name, _FOLDER, dir_fd=descriptor)
                 os.close(parent)

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import IO
 
 from keepyard.db import clone_positions
@@ -65,7 +66,8 @@ class Clones:
         self._vault, self._storage = vault, vault.storage
         self._holder = Holder(vault.record.id, caller.token.id, program)
         # These go by the user, since a phone that has them still needs them when its token is replaced.
-        self._originals = Originals(vault.storage.repository, vault.storage.state, f"{caller.user_id}-{program}")
+        client, lock = f"{caller.user_id}-{program}", partial(vault.storage.locked_for, "originals")
+        self._originals = Originals(vault.storage.repository, vault.storage.state, client, lock)
 
     def repository(self) -> Repository:
         """What they fetch from."""

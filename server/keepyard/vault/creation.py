@@ -9,6 +9,7 @@ from pathlib import Path
 
 from keepyard.durable import sync_path
 from keepyard.errors import Invalid
+from keepyard.fencing import Fence
 from keepyard.git import ignoring, rewriting, setup
 from keepyard.git.repository import Authorship, Repository, blob_id
 from keepyard.git.staging import survey
@@ -56,6 +57,8 @@ def build(root: Path, plan: Plan) -> BuildResult:
         setup.initialise(root)
     state = root / ".git" / "keepyard"
     state.mkdir()
+    # No one else knows of this folder yet.
+    fence = Fence(state)
     repository = Repository(root)
     if has_history:
         tracked = {path for path, _ in rewriting.versions(repository)}
@@ -67,7 +70,7 @@ def build(root: Path, plan: Plan) -> BuildResult:
         kept, ignored = setup.working_files(folder)
         built.left_out |= dict.fromkeys(ignored, IGNORED_BY_GIT)
         _copy(folder, kept, root, plan, built)
-        paths = [path for path in survey(repository, repository.head(), state) if path not in built.left_out]
+        paths = [path for path in survey(repository, repository.head(), fence) if path not in built.left_out]
         setup.restore(root, [path for path in built.left_out if repository.entry(repository.head(), path)])
     else:
         setup.check_out(root)
@@ -79,7 +82,7 @@ def build(root: Path, plan: Plan) -> BuildResult:
         _report(plan, "Committing", 0, None)
         setup.commit_files(root, paths, plan.by, plan.message)
     built.head = repository.head() or ""
-    survey(repository, built.head, state)
+    survey(repository, built.head, fence)
     for mark in ("known", "surveyed"):
         (state / f"{mark}.mark").write_text(built.head)
     (state / "swept.mark").write_text(fingerprint(root))

@@ -1,13 +1,15 @@
-"""One writer per vault, across threads, workers and machines that share the disk."""
+"""One writer per vault, across threads, workers and machines."""
 
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from keepyard.durable import file_lock
+from keepyard.db.locks import Locks
 from keepyard.errors import Unavailable
+from keepyard.fencing import Fence
 
 
 class VaultBusy(Unavailable):
@@ -21,13 +23,23 @@ class FolderMissing(Unavailable):
 
 
 class VaultLock:
-    def __init__(self, state: Path, max_waiters: int) -> None:
+    def __init__(self, locks: Locks, vault_id: str, state: Path, journal: Path, max_waiters: int) -> None:
         self._state = state
+        self._fenced = partial(
+            locks.fenced, f"write {vault_id}", state / "write.flock", queue=state / "queue.flock", in_place=[journal]
+        )
         self._places = threading.BoundedSemaphore(max_waiters + 1)
         self._turn = threading.Lock()
+        self._fence: Fence | None = None
+
+    @property
+    def fence(self) -> Fence:
+        """Through which the holder changes the vault. Only the holder may ask."""
+        assert self._fence, "the vault's lock is not held"
+        return self._fence
 
     @contextmanager
-    def held(self, timeout: float) -> Iterator[None]:
+    def held(self, timeout: float) -> Iterator[Fence]:
         deadline = time.monotonic() + timeout
         with ExitStack() as stack:
             if not self._places.acquire(blocking=False):
@@ -37,9 +49,7 @@ class VaultLock:
                 raise VaultBusy
             stack.callback(self._turn.release)
             try:
-                # Whoever holds the queue goes next, so a busy worker cannot keep the vault among its own threads.
-                with file_lock(self._state / "queue.flock", deadline - time.monotonic()):
-                    stack.enter_context(file_lock(self._state / "write.flock", deadline - time.monotonic()))
+                fence = stack.enter_context(self._fenced(deadline - time.monotonic()))
             except TimeoutError:
                 raise VaultBusy from None
             except FileNotFoundError:
@@ -47,4 +57,13 @@ class VaultLock:
             # The last holder may have deleted the vault, and a lock on a file that is gone keeps no one out.
             if not self._state.is_dir():
                 raise FolderMissing
-            yield
+            self._fence = fence
+            try:
+                yield fence
+            except FileNotFoundError:
+                # This one lost the lock, and the next holder deleted the vault.
+                if not self._state.is_dir():
+                    raise FolderMissing from None
+                raise
+            finally:
+                self._fence = None

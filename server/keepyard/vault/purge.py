@@ -5,8 +5,8 @@ moves the refs, mends the checkout and writes the records, unless that has been 
 """
 
 import json
-import shutil
 import tempfile
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -16,13 +16,12 @@ from keepyard.db import audit, purges
 from keepyard.db.audit import Event
 from keepyard.db.purges import GONE, PurgeRecord
 from keepyard.db.schema import new_id
-from keepyard.durable import file_lock, sync_path
+from keepyard.durable import sync_path
 from keepyard.errors import Conflict
-from keepyard.git import rewriting
+from keepyard.git import packing, rewriting
 from keepyard.git.loose import object_id
 from keepyard.git.originals import forget_originals
 from keepyard.git.rewriting import Edits, Rewrite
-from keepyard.git.staging import survey
 from keepyard.git.trees import Delta, Entry
 from keepyard.vault import failpoints, transaction
 from keepyard.vault.checkout import mode_of
@@ -44,7 +43,7 @@ def settle(storage: Storage) -> None:
             "Someone is in the middle of a merge or rebase in this vault's checkout, or has left its branch.",
             "Purge when they have finished.",
         )
-    transaction.commit_outside_edits(storage, survey(storage.repository, storage.repository.head(), storage.state))
+    transaction.commit_outside_edits(storage, storage.survey(storage.repository.head()))
 
 
 def prepare_rewrite(storage: Storage, target: Target, scratch: IO[bytes] | None = None) -> Rewrite:
@@ -72,7 +71,7 @@ def carry_out(storage: Storage, target: Target, rewrite: Rewrite, event: Event) 
         "blobs": rewrite.blobs,
         "dropped": sorted(rewrite.dropped),
     }
-    draft = storage.state / f"{_PLAN}.new"
+    draft = storage.fence.folder / f"{_PLAN}.new"
     draft.write_text(json.dumps(plan))
     sync_path(draft)
     draft.rename(storage.state / _PLAN)
@@ -88,18 +87,20 @@ def resume(storage: Storage) -> None:
 
 def drop_objects(storage: Storage, retired: list[str]) -> None:
     """Delete whatever no ref reaches, and make sure that the retired objects went with it."""
-    repository = storage.repository
-    with file_lock(storage.state / "repack.flock"):
+    repository, fence = storage.repository, storage.fence
+    with storage.locked_for("repack") as repacking:
         for name in ("draft", f"{_PLAN}.new"):
-            (storage.state / name).unlink(missing_ok=True)
+            fence.remove(storage.state / name)
         # A push that died leaves its objects here. One that is under way fails, and can be sent again.
         for quarantine in (storage.state / "tmp").glob("push-*"):
-            shutil.rmtree(quarantine, ignore_errors=True)
-        with file_lock(storage.state / "index.flock"):
-            rewriting.forget_traces(repository)
-            rewriting.drop_unreachable(repository)
-    forget_originals(storage.state)
-    survey(repository, repository.head(), storage.state)
+            with suppress(OSError):
+                fence.remove_tree(quarantine)
+        with storage.locked_for("index"):
+            rewriting.forget_traces(repository, fence)
+            packing.drop_unreachable(repository.root, repository.git_dir, fence.joined(repacking))
+    with storage.locked_for("originals") as originals:
+        forget_originals(storage.state, originals)
+    storage.survey(repository.head())
     left = rewriting.still_stored(repository, retired)
     # A blob that someone has written again since is theirs to keep.
     if left and set(left) - set(rewriting.reachable_blobs(repository)):
@@ -112,7 +113,7 @@ def drop_objects(storage: Storage, retired: list[str]) -> None:
 def _follow(storage: Storage, plan: dict[str, Any]) -> Purged:
     """Each step can be repeated."""
     target, (old, new) = Target.load(plan["target"]), plan["heads"]
-    rewriting.move_refs(storage.repository, plan["refs"])
+    rewriting.move_refs(storage.repository, storage.fence, plan["refs"])
     failpoints.passed("purge-refs")
     deltas = storage.repository.diff(old, new)
     _mend_checkout(storage, target, deltas)
@@ -124,7 +125,7 @@ def _follow(storage: Storage, plan: dict[str, Any]) -> Purged:
     done = Purged(plan["id"], target, event, plan["commits"], plan["blobs"] | dict.fromkeys(gone, GONE), deltas)
     _record(storage, done)
     failpoints.passed("purge-records")
-    (storage.state / _PLAN).unlink()
+    storage.fence.remove(storage.state / _PLAN)
     sync_path(storage.state)
     return done
 
@@ -133,7 +134,7 @@ def _record(storage: Storage, done: Purged) -> None:
     event, target = done.event, done.target
     fingerprint = target.text.dump() if target.text else None
     record = PurgeRecord(done.id, storage.id, event.at, event.user_name, target.kind, len(done.commits), fingerprint)
-    with storage.database.write() as connection:
+    with storage.database.write(storage.fence) as connection:
         if all(earlier.id != done.id for earlier in purges.find(connection, storage.id)):
             purges.add(connection, record, done.commits, done.blobs)
             audit.add(connection, event)
@@ -145,11 +146,11 @@ def _mend_checkout(storage: Storage, target: Target, deltas: list[Delta]) -> Non
     for path, before, after in sorted(deltas, key=lambda delta: delta.after is not None):
         expected = before.id if before else None
         if after and (after.is_file or storage.checkout.blob(path)):
-            storage.checkout.replace(path, expected, after, partial(storage.repository.copy, after.id))
+            storage.checkout.replace(storage.fence, path, expected, after, partial(storage.repository.copy, after.id))
         elif expected:
-            storage.checkout.remove(path, expected)
+            storage.checkout.remove(storage.fence, path, expected)
     # What is left was edited a moment ago, or is ignored by git, as a copy in Obsidian's trash is.
-    differing = survey(storage.repository, storage.repository.head(), storage.state)
+    differing = storage.survey(storage.repository.head())
     for path in {*differing, *rewriting.untracked(storage.repository)}:
         _mend_file(storage, target, path)
 
@@ -163,6 +164,8 @@ def _mend_file(storage: Storage, target: Target, path: str) -> None:
     name = target.text.scrub_name(path) if target.text else path
     if not target.covers(path) and (cleaned, name) != (content, path):
         entry = Entry(mode, object_id(b"blob", cleaned))
-        storage.checkout.replace(name, storage.checkout.blob(name), entry, lambda draft: draft.writelines([cleaned]))
+        storage.checkout.replace(
+            storage.fence, name, storage.checkout.blob(name), entry, lambda draft: draft.writelines([cleaned])
+        )
     if target.covers(path) or name != path:
-        storage.checkout.remove(path, blob)
+        storage.checkout.remove(storage.fence, path, blob)

@@ -8,7 +8,7 @@ from typing import IO
 from keepyard.db import audit
 from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Forbidden, Invalid, KeepyardError, quoted
-from keepyard.git import refs
+from keepyard.git import ref_writing, refs
 from keepyard.git.quarantine import CLONE_AGAIN, quarantine
 from keepyard.git.refs import BRANCHES, TAGS
 from keepyard.git.repository import Repository
@@ -96,7 +96,7 @@ def receive(vault: Vault, updates: Sequence[Update], pack: IO[bytes] | None) -> 
             arriving = (*tips, *(plan.blended if plan else ()))
             incoming = Incoming(tuple(commits), validator.versions, arriving, held.environment)
             writing.run_checks(ChangeSet(changes, "push", "push", incoming=incoming))
-            held.admit()
+            held.admit(storage.fence)
             failpoints.passed("admitted")
             if joining and plan:
                 detail = {"old": plan.head, "commits": len(commits)} | ({"merged": True} if plan.is_merge else {})
@@ -147,8 +147,8 @@ def move_others(writing: Writing, updates: Sequence[Update]) -> None:
         if update.new == update.old:
             continue
         if update.new is None:
-            refs.delete(storage.repository, update.ref)
-        elif not storage.repository.move_branch(update.ref, update.old, update.new):
+            ref_writing.delete(storage.repository, storage.fence, update.ref)
+        elif not ref_writing.move(storage.repository, storage.fence, update.ref, update.old, update.new):
             raise _moved()
         action = "push_ref" if update.new else "delete_ref"
         detail = {"ref": update.ref, "from": update.old, "to": update.new}

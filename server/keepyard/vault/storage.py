@@ -5,13 +5,16 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 
 from keepyard.db.engine import Database
+from keepyard.db.locks import Locks
 from keepyard.errors import KeepyardError
 from keepyard.extensions import Wiring
+from keepyard.fencing import Fence
+from keepyard.git import staging
 from keepyard.git.repository import Repository
 from keepyard.index.analysis import IndexConfig
 from keepyard.index.file import IndexFile
@@ -37,20 +40,35 @@ class Storage:
         self.settings = settings
         self.wiring = pool.wiring
         self.database = pool.database
+        self.locks = pool.locks
         self.clock = pool.clock
         self.repository = Repository(root)
         self.state = self.repository.git_dir / "keepyard"
         """Locks, the journal and drafts. It is inside `.git`, so it is never part of the content."""
         self.state.mkdir(exist_ok=True)
-        self.checkout = Checkout(root, self.state)
+        self.checkout = Checkout(root)
         self.journal = Journal(self.state)
-        self.lock = VaultLock(self.state, settings.max_lock_waiters)
+        self.lock = VaultLock(pool.locks, vault_id, self.state, self.journal.file, settings.max_lock_waiters)
         index_file = settings.cache_folder / "index" / f"{vault_id}.db"
         config = IndexConfig(settings, vault_id, self.kind.all_text, self.wiring[READERS])
         self.index = IndexFile(self.repository, index_file, config)
         self.used = time.monotonic()
         self.absent_since: dict[str, float] = {}
         """When each file whose deletion on disk is not committed yet was first missed."""
+
+    @property
+    def fence(self) -> Fence:
+        """For the holder of the vault's lock."""
+        return self.lock.fence
+
+    def locked_for(self, work: str, timeout: float | None = None) -> AbstractContextManager[Fence]:
+        """One of the vault's lesser locks, which keeps no writer out."""
+        return self.locks.fenced(f"{work} {self.id}", self.state / f"{work}.flock", timeout)
+
+    def survey(self, commit: str | None) -> list[str]:
+        """Make git's index match `commit`, and return the paths at which the checkout differs from that commit."""
+        with self.locked_for("index") as fence:
+            return staging.survey(self.repository, commit, fence)
 
     @contextmanager
     def parsed_ahead(self, sources: Iterable[Source]) -> Iterator[list[KeepyardError]]:
@@ -74,7 +92,7 @@ class Storage:
             return False
 
     def mark(self, name: str) -> str | None:
-        """A remembered commit. Losing one costs some checking and nothing else, so marks are not synced."""
+        """A remembered commit. One that is lost or out of date costs some checking, so none is synced or fenced."""
         return self.mark_at(self.repository.root, name)
 
     @staticmethod
@@ -101,10 +119,11 @@ class Storage:
 class StoragePool:
     """Opens vaults on first use, so a server's idle cost does not grow with their number."""
 
-    def __init__(self, settings: Settings, wiring: Wiring, database: Database, clock: Clock) -> None:
+    def __init__(self, settings: Settings, wiring: Wiring, database: Database, locks: Locks, clock: Clock) -> None:
         self.settings = settings
         self.wiring = wiring
         self.database = database
+        self.locks = locks
         self.clock = clock
         self._guard = threading.Lock()
         self._open: OrderedDict[str, Storage] = OrderedDict()

@@ -14,9 +14,10 @@ from keepyard.db.audit import Event, FileChange
 from keepyard.db.engine import Connection
 from keepyard.errors import Conflict
 from keepyard.extensions import ExtensionPoint
+from keepyard.fencing import Fence
+from keepyard.git import ref_writing
 from keepyard.git.loose import Batch
 from keepyard.git.repository import Authorship, blob_id
-from keepyard.git.staging import survey
 from keepyard.git.trees import Delta, Entry
 from keepyard.logs import log_failure
 from keepyard.paths import is_gits_own, is_unicode, name_of
@@ -37,11 +38,11 @@ _SMALL_FILE = 1 << 20
 
 
 @contextmanager
-def locked(storage: Storage, timeout: float | None = None) -> Iterator[None]:
+def locked(storage: Storage, timeout: float | None = None) -> Iterator[Fence]:
     """Take the lock, then finish whatever its last holder left, so that it is not mistaken for an outside edit."""
-    with storage.lock.held(storage.settings.lock_timeout if timeout is None else timeout):
+    with storage.lock.held(storage.settings.lock_timeout if timeout is None else timeout) as fence:
         catch_up(storage)
-        yield
+        yield fence
 
 
 def catch_up(storage: Storage) -> None:
@@ -52,9 +53,7 @@ def catch_up(storage: Storage) -> None:
     head = storage.repository.head()
     if head != storage.mark("known") and storage.repository.branch():
         # Someone ran git in the checkout. Their index may have been stale, so their commit may have reverted ours.
-        storage.set_mark(
-            "known", commit_outside_edits(storage, survey(storage.repository, head, storage.state)) or head
-        )
+        storage.set_mark("known", commit_outside_edits(storage, storage.survey(head)) or head)
 
 
 def authorship(caller: Caller, at: datetime) -> Authorship:
@@ -84,10 +83,10 @@ def land(storage: Storage, old: str | None, new: str, event: Event, deltas: list
     if storage.journal.pending():
         _recover(storage)
     failpoints.passed("objects")
-    storage.journal.write(Intent(old, new, event))
+    storage.journal.write(Intent(old, new, event), storage.fence)
     failpoints.passed("journal")
-    if not storage.repository.move_branch(branch, old, new):
-        storage.journal.clear()
+    if not ref_writing.move(storage.repository, storage.fence, branch, old, new):
+        storage.journal.clear(storage.fence)
         return False
     failpoints.passed("branch")
     storage.repository.note_diff(old, new, deltas)
@@ -127,7 +126,7 @@ def commit_outside_edits(storage: Storage, paths: Iterable[str]) -> str | None:
 
 def _come_and_gone(storage: Storage, head: str | None) -> tuple[set[str], set[str]]:
     """The files that only the checkout has, and those that only the commit has."""
-    differing = set(filter(is_unicode, survey(storage.repository, head, storage.state)))
+    differing = set(filter(is_unicode, storage.survey(head)))
     come = {path for path in differing if not storage.repository.entry(head, path)}
     return come, {path for path in differing - come if not os.path.lexists(storage.checkout.root / path)}
 
@@ -172,11 +171,13 @@ def _mode(storage: Storage, file: IO[bytes], before: Entry | None) -> int:
 
 def _recover(storage: Storage) -> None:
     intent = storage.journal.read()
+    if intent and (branch := storage.repository.branch()):
+        ref_writing.unlock(storage.repository, storage.fence, branch, intent.new)
     if intent and storage.repository.reaches(storage.repository.head(), intent.new):
         deltas = storage.repository.diff(intent.old, intent.new)
         _finish(storage, RefUpdate(intent.event, intent.old, intent.new, deltas), recovering=True)
     else:
-        storage.journal.clear()
+        storage.journal.clear(storage.fence)
 
 
 def _finish(storage: Storage, update: RefUpdate, *, recovering: bool) -> None:
@@ -185,7 +186,7 @@ def _finish(storage: Storage, update: RefUpdate, *, recovering: bool) -> None:
     late = [] if update.event.action == OUTSIDE_EDIT else _sync_checkout(storage, update.deltas)
     late += _follow_moves(storage, update, set(late)) if late else []
     failpoints.passed("checkout")
-    with storage.database.write() as connection:
+    with storage.database.write(storage.fence) as connection:
         if not (recovering and audit.has_commit(connection, storage.id, update.new, update.event.request_id)):
             files = [
                 FileChange(path, before.id if before else None, after.id if after else None)
@@ -198,7 +199,7 @@ def _finish(storage: Storage, update: RefUpdate, *, recovering: bool) -> None:
     failpoints.passed("audit")
     if storage.mark("known") == update.old:
         storage.set_mark("known", update.new)
-    storage.journal.clear()
+    storage.journal.clear(storage.fence)
     failpoints.passed("cleared")
     if late:
         commit_outside_edits(storage, late)
@@ -234,4 +235,4 @@ def _sync_checkout(storage: Storage, deltas: list[Delta]) -> list[str]:
             replacements.append(Replacement(path, expected, after, partial(storage.repository.copy, after.id)))
         elif expected:
             removals.append((path, expected))
-    return storage.checkout.update(removals, replacements, lambda: failpoints.passed("file"))
+    return storage.checkout.update(storage.fence, removals, replacements, lambda: failpoints.passed("file"))

@@ -11,7 +11,6 @@ from functools import partial
 from keepyard.durable import file_lock
 from keepyard.git import packing
 from keepyard.git.loose import object_id
-from keepyard.git.staging import survey
 from keepyard.index.locking import lock_of
 from keepyard.index.readers import Source
 from keepyard.vault import transaction
@@ -32,7 +31,7 @@ def tidy(storage: Storage, settle: float = SETTLE_SECONDS) -> bool:
         with transaction.locked(storage):
             pass
     head = storage.repository.head()
-    differing = survey(storage.repository, head, storage.state)
+    differing = storage.survey(head)
     storage.set_mark("surveyed", head)
     now, earlier = time.time(), storage.absent_since
     storage.absent_since = {
@@ -50,7 +49,7 @@ def tidy(storage: Storage, settle: float = SETTLE_SECONDS) -> bool:
         with storage.parsed_ahead(_documents(storage, settled)), transaction.locked(storage):
             committed = transaction.commit_outside_edits(storage, settled)
         if committed:
-            survey(storage.repository, committed, storage.state)
+            storage.survey(committed)
             storage.set_mark("surveyed", committed)
             storage.index.refresh()
     return len(settled) == len(differing)
@@ -66,11 +65,11 @@ def repack(storage: Storage, stop: threading.Event, patience: int = 1) -> bool:
         with suppress(FileNotFoundError):
             if time.time() - leftover.stat().st_mtime > _LEFTOVER_SECONDS:
                 shutil.rmtree(leftover)
-    with file_lock(storage.state / "repack.flock", 0):
+    with storage.locked_for("repack", 0) as fence:
         if wasteful := packing.usage(git_dir).is_wasteful(patience):
             with file_lock(lock_of(storage.index.file), 0):
                 pass
-            packing.repack(storage.repository.root, git_dir, stop)
+            packing.repack(storage.repository.root, git_dir, fence, stop)
     return wasteful
 
 

@@ -12,11 +12,14 @@ from keepyard.operations.common.services import Services
 class Job:
     name: str
     run: Callable[[Services, threading.Event], None]
-    """One round of work. A long one should return soon after the event is set, which means shutdown."""
+    """One round of work. A long one should return soon after the event is set, at shutdown or on losing the lead."""
     every: float
     """Seconds between the end of one round and the start of the next."""
     everywhere: bool = False
-    """Whether each worker runs it. Otherwise one does, among all the workers and servers that share the data folder."""
+    """Whether each worker runs it. Otherwise only the leader does, among all that share the data folder.
+
+    A leader that was paused may finish a step beside the next leader, so each step must bear being taken twice.
+    """
 
 
 JOBS = ExtensionPoint[Job]()

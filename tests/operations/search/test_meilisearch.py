@@ -9,6 +9,7 @@ from keepyard.operations.search.meili_sync import indexer_of
 from keepyard.wiring import WIRING
 from support.meili import Meilisearch, feed
 from support.programs import eventually
+from support.yard import Yard
 
 
 def found(agent, query, **arguments):
@@ -70,6 +71,32 @@ def test_a_feed_that_was_cut_short_leaves_nothing_stale(yard, meili, monkeypatch
     assert (found(agent, "otter"), found(agent, "heron")) == (("meilisearch", ["a.md"]), ("meilisearch", []))
     feed(yard)
     assert "heron" not in meili.documents(yard)
+
+
+def test_what_a_feeder_sends_after_losing_its_turn_does_not_stay(yard, meili, postgres, monkeypatch):
+    yard.configure(database_url=postgres.new_database())
+    meili.serve(yard)
+    agent = yard.imported({"a.md": "otter"})
+    feed(yard)
+    agent.put("a.md", "heron")
+    add, other = Meili.add, yard.cleanup.enter_context(closing(Yard(yard.folder)))
+    other.variables = yard.variables
+
+    def overtaken(self, documents):
+        if "path" not in documents[0]:
+            return add(self, documents)
+        monkeypatch.undo()
+        yard.services.locks.close()
+        agent.put("a.md", "stoat")
+        feed(other)
+        self.wait([add(self, documents)], lambda: False)
+        raise MeiliDown("cut off")
+
+    monkeypatch.setattr(Meili, "add", overtaken)
+    feed(yard)
+    assert "heron" in meili.documents(yard)
+    feed(other)
+    assert "heron" not in meili.documents(yard) and found(agent, "stoat") == ("meilisearch", ["a.md"])
 
 
 def test_one_that_hangs_or_refuses_the_key_gives_way_to_the_embedded_engine(yard, meili, agent):

@@ -9,7 +9,6 @@ from pydantic import Field
 from keepyard.access.caller import one_line
 from keepyard.db.schema import new_id
 from keepyard.db.vaults import Role
-from keepyard.durable import file_lock
 from keepyard.errors import Conflict, Invalid, NotFound, TooMany
 from keepyard.features.importing import committing
 from keepyard.features.importing.shapes import Import, Status
@@ -83,7 +82,7 @@ def commit_import(context: Context, vault: Vault, arguments: OneImport) -> Impor
     staged = Staged(item.folder(context.settings))
     with while_staged(), ExitStack() as stack:
         try:
-            stack.enter_context(file_lock(staged.lock, 2))
+            stack.enter_context(staged.busy(context.services.locks, 2))
         except TimeoutError:
             raise Conflict("This import is still being read or committed.", "Wait for that to end.") from None
         status = staged.stored()
@@ -112,7 +111,7 @@ def own_import(context: Context, vault: Vault, identifier: str) -> TemporaryFile
 
 def described(context: Context, vault: Vault, item: TemporaryFile) -> Import:
     with while_staged():
-        status = Staged(item.folder(context.settings)).status()
+        status = Staged(item.folder(context.settings)).status(context.services.locks)
     return Import(id=item.id, name=item.name, vault=vault.record.full_name, expires_at=item.expires_at, **dict(status))
 
 
@@ -135,7 +134,7 @@ def _make_room(context: Context) -> None:
     states = {}
     for item in sorted(temporary_files.unexpired(context, KIND), key=lambda item: item.expires):
         with suppress(FileNotFoundError):
-            states[item] = Staged(item.folder(context.settings)).status().state
+            states[item] = Staged(item.folder(context.settings)).status(context.services.locks).state
     idle = [item for item, state in states.items() if state not in ("reading", "committing")]
     excess = len(states) + 1 - _MOST_WAITING
     if excess > len(idle):

@@ -9,7 +9,6 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
 
-from keepyard.durable import file_lock
 from keepyard.errors import TooLarge, disk_full, size_text
 from keepyard.features.importing import reader
 from keepyard.features.importing.destination import destination_of
@@ -66,6 +65,6 @@ def start_reading(
                 staged.finish(Status(state="failed", error=str(for_caller(failure, context.caller.request_id))))
 
     with ExitStack() as stack:
-        stack.enter_context(file_lock(staged.lock))
+        stack.enter_context(staged.busy(context.services.locks))
         staged.report(Status(state="reading"))
         threading.Thread(target=partial(work, stack.pop_all()), name="import", daemon=True).start()

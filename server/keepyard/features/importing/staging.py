@@ -1,13 +1,14 @@
 """The files of an import that waits, in its temporary file's folder, where every worker finds them."""
 
 import json
-import threading
+import secrets
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from keepyard.durable import file_lock
+from keepyard.db.locks import Locks
 from keepyard.features.importing.plan import Planned
 from keepyard.features.importing.shapes import Status
 
@@ -28,17 +29,16 @@ class Staged:
         """The bytes of all the planned files, one after another."""
         return self.folder / "spool"
 
-    @property
-    def lock(self) -> Path:
+    def busy(self, locks: Locks, timeout: float | None = None) -> AbstractContextManager[object]:
         """Held while it is read or committed, so that work which died with its server is seen to have."""
-        return self.folder / "busy.flock"
+        return locks.held(f"import {self.folder.name}", self.folder / "busy.flock", timeout)
 
-    def status(self) -> Status:
+    def status(self, locks: Locks) -> Status:
         status = self.stored()
         if status.state not in ("reading", "committing"):
             return status
         try:
-            with file_lock(self.lock, 0):
+            with self.busy(locks, 0):
                 status = self.stored()
         except TimeoutError:
             return status
@@ -50,7 +50,7 @@ class Staged:
         return Status.model_validate_json((self.folder / "status").read_bytes())
 
     def report(self, status: Status) -> None:
-        draft = self.folder / f"status-{threading.get_native_id()}"
+        draft = self.folder / f"status-{secrets.token_hex(8)}"
         draft.write_text(status.model_dump_json(), "utf-8")
         draft.replace(self.folder / "status")
 

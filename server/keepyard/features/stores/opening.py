@@ -105,7 +105,7 @@ def changing(vault: Vault, *, deleting: bool = False) -> Iterator[Writing]:
 def catch_up(storage: Storage) -> None:
     """The vault's lock must be held."""
     if _is_behind(storage):
-        with storage.database.write() as connection:
+        with storage.database.write(storage.fence) as connection:
             reconcile(connection, storage, storage.repository.head())
 
 

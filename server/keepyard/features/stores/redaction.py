@@ -71,10 +71,10 @@ def redact_memory_version(context: Context, arguments: RedactVersion) -> Redacte
 
 
 def _redact(context: Context, vault: Vault, version_id: str) -> None:
-    with transaction.locked(vault.storage):
+    with transaction.locked(vault.storage) as fence:
         target, token = _target(vault, version_id), context.caller.token
         if target is None and version_with_id(vault, version_id).redacted_at is None:
-            with context.database.write() as connection:
+            with context.database.write(fence) as connection:
                 _blank(connection, version_id, context.now(), context.caller.user_id, token.id if token else None)
                 context.audit(connection, _ACTION, vault.record.id, version=version_id)
     if target is None:

@@ -162,8 +162,8 @@ def archive_memory_store(context: Context, arguments: InStore) -> StoreObject:
     access = reach_store(context, arguments.store)
     require_whole_store(context, access, Role.ADMIN)
     store = context.open(access).storage
-    with transaction.locked(store):
-        with context.database.write() as connection:
+    with transaction.locked(store) as fence:
+        with context.database.write(fence) as connection:
             record = vaults.with_id(connection, store.id)
             require_owner(context, connection, record or access.record, "archive it, which is permanent")
             if record and not record.archived_at:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from keepyard.access.caller import Caller
 from keepyard.db import accounts
-from keepyard.durable import file_lock
 from keepyard.operations.admin.tokens import CreateToken, create_token
 from keepyard.operations.admin.users import AddUser, add_user
 from keepyard.operations.common.call import call
@@ -21,7 +20,7 @@ class FirstAdmin:
 
 def create_first_admin(services: Services) -> FirstAdmin | None:
     """None if the server already has a user. Of several servers that start together, one creates the admin."""
-    with file_lock(services.settings.data / "first-start.lock"):
+    with services.locks.held("first start", services.settings.data / "first-start.lock"):
         with services.database.read() as connection:
             if accounts.any_user(connection):
                 return None

@@ -1,25 +1,30 @@
 """Erasing a vault for good. Only its audit rows remain, without the names of its files."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from keepyard.db import accounts, deletions, vaults
 from keepyard.db.engine import Connection
 from keepyard.db.vaults import VaultRecord
-from keepyard.durable import file_lock, private_folder, sync_path
+from keepyard.durable import private_folder, sync_path
 from keepyard.errors import Unavailable
+from keepyard.fencing import Fence
 from keepyard.git import archiving
 from keepyard.operations.common.services import Context, Services
-from keepyard.operations.purging.deleted import deletion_markers, finish_deletion
+from keepyard.operations.purging.deleted import deleting, deletion_markers, finish_deletion
 from keepyard.operations.purging.sweep import erase_cache
 from keepyard.vault import transaction
 
 
-def without_writers(services: Services, vault_id: str) -> AbstractContextManager[None]:
-    """Hold the vault's lock. One whose repository is lost takes no writes, and must still be possible to delete."""
-    if archiving.opens(services.vaults.root(vault_id)):
-        return transaction.locked(services.vaults.open_aside(vault_id))
-    return nullcontext()
+@contextmanager
+def without_writers(services: Services, *vault_ids: str) -> Iterator[list[Fence]]:
+    """Hold the vaults' locks. One whose repository is lost takes no writes, and must still be possible to delete."""
+    with ExitStack() as locks:
+        yield [
+            locks.enter_context(transaction.locked(services.vaults.open_aside(vault_id)))
+            for vault_id in sorted(vault_ids)
+            if archiving.opens(services.vaults.root(vault_id))
+        ]
 
 
 def remove_vault(context: Context, record: VaultRecord, check: Callable[[Connection], object] = lambda _: None) -> None:
@@ -30,9 +35,10 @@ def remove_vault(context: Context, record: VaultRecord, check: Callable[[Connect
     root = context.services.vaults.root(record.id)
     # The marker outlives the record, so that after a crash whatever is left is known to be nobody's.
     marker = private_folder(deletion_markers(context.services)) / record.id
-    with without_writers(context.services, record.id), file_lock(marker):
+    with without_writers(context.services, record.id) as fences, deleting(context.services, record.id):
+        marker.touch(0o600)
         sync_path(marker.parent)
-        with context.database.write() as connection:
+        with context.database.write(*fences) as connection:
             accounts.serialise(connection)
             check(connection)
             vaults.remove(connection, record.id)

@@ -13,6 +13,7 @@ from keepyard.access.permissions import Access
 from keepyard.db import audit
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection, Database
+from keepyard.db.locks import locks_of
 from keepyard.db.migrate import migrate
 from keepyard.durable import create_once, private_folder
 from keepyard.errors import Forbidden, Invalid, KeepyardError
@@ -43,7 +44,8 @@ class Services:
         self.clock = clock
         self.database = Database.of(settings)
         migrate(self.database)
-        self.vaults = StoragePool(settings, wiring, self.database, clock)
+        self.locks = locks_of(self.database, settings.lock_lease)
+        self.vaults = StoragePool(settings, wiring, self.database, self.locks, clock)
         self._parts: dict[Any, Any] = {}
         self._guard = threading.RLock()
 
@@ -65,6 +67,7 @@ class Services:
             if close := getattr(part, "close", None):
                 close()
         self.vaults.close()
+        self.locks.close()
         self.database.close()
 
 

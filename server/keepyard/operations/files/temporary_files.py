@@ -13,7 +13,7 @@ from pathlib import Path
 
 from keepyard.access.permissions import reach_id
 from keepyard.db.schema import new_id
-from keepyard.durable import create_once, file_lock, private_folder
+from keepyard.durable import create_once, private_folder
 from keepyard.errors import NotFound, OutOfSpace, size_text
 from keepyard.formats.text import content_hash
 from keepyard.operations.common.services import Context, Services
@@ -77,7 +77,7 @@ def put(
     item = TemporaryFile(
         identifier or new_id(ATTACHMENT), user.id, vault_id, name, len(data), content_hash(data), expires, is_export
     )
-    with file_lock(private_folder(_root(settings) / user.id) / "files.flock"):
+    with context.services.locks.held(f"files {user.id}", private_folder(_root(settings) / user.id) / "files.flock"):
         held = unexpired(context, item.id.partition("_")[0])
         if len(held) >= _MOST_A_USER or sum(each.size for each in held) + len(data) > settings.max_uploads_size:
             limit = f"{_MOST_A_USER} files or {size_text(settings.max_uploads_size)} (max_uploads_size)"

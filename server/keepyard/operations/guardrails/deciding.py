@@ -84,7 +84,9 @@ def approve(context: Context, arguments: Answer) -> ApprovalSummary:
             if error.code < 500:
                 lifecycle.end(vault.storage, approval, _status_for(error), error.message, context.caller)
             raise
-        with context.database.write() as connection:
+        # A commit has landed whoever holds the lock now, but a call must be started by only one approver.
+        fences = [] if approval.arguments is None else [writing.storage.fence]
+        with context.database.write(*fences) as connection:
             if approval.arguments is not None:
                 by = lifecycle.name_of(context.caller)
                 approvals.change(connection, approval.id, status="running", decided_at=context.now(), decided_by=by)

@@ -66,11 +66,12 @@ def settled(storage: Storage, approval: Approval) -> Approval:
 
 
 def end(storage: Storage, approval: Approval, status: str, reason: str | None, by: Caller | None = None) -> Approval:
-    """Record an outcome that commits nothing."""
+    """Record an outcome that commits nothing. To end a request that is pending, hold the vault's lock."""
     now = storage.clock()
     values: dict[str, Any] = {"status": status, "reason": reason, "decided_at": now}
     values["decided_by"] = name_of(by) if by else approval.decided_by
-    with storage.database.write() as connection:
+    fences = [storage.fence] if approval.status == PENDING else []
+    with storage.database.write(*fences) as connection:
         if approvals.change(connection, approval.id, approval.status, **values):
             action = "deny" if by and status == "denied" else "end_approval"
             detail = {"approval": approval.id, "status": status}

@@ -19,13 +19,14 @@ from typing import IO, Any
 from keepyard import __version__
 from keepyard.db import file_permissions, migrate, transfer, vaults
 from keepyard.db.engine import Connection
+from keepyard.db.locks import HOLDERS_SUFFIX
 from keepyard.db.vaults import VaultRecord
 from keepyard.durable import private_folder
 from keepyard.errors import Invalid, Unavailable, expected
+from keepyard.fencing import LockLost
 from keepyard.git import archiving, setup
 from keepyard.git.archiving import Tips
 from keepyard.git.command import GitFailed
-from keepyard.git.staging import survey
 from keepyard.operations.common.services import Context, Services
 from keepyard.operations.hosting import archive
 from keepyard.paths import is_unicode
@@ -37,9 +38,10 @@ PASSING = ("cache", "locks", "tmp", "backups", "folders", "lost+found")
 """Folders in the data folder that hold nothing which a restored server needs. `folders` is stdio mode's."""
 LAST_BACKUP = "backup.mark"
 
-_PASSING_STATE = ("journal", "purge", "purge.new", "draft", "index", "tmp", "presence")
+_DRAFTS = ("purge.new", "draft", "ref", "packed-refs", "index", "index.new", "index.twin", "originals.new")
+_PASSING_STATE = ("journal", "purge", "tmp", "presence", *_DRAFTS)
 """Among them the plans of work that began after the backup's moment, which name objects that the archive lacks."""
-_PASSING_SUFFIXES = (".lock", ".flock", ".mark")
+_PASSING_SUFFIXES = (".lock", ".flock", ".mark", ".packing", HOLDERS_SUFFIX)
 _PATIENCE = 2.0
 
 
@@ -116,7 +118,7 @@ def _settle(services: Services, record: VaultRecord) -> list[str]:
     if storage is None:
         return []
     repository = storage.repository
-    differing = survey(repository, repository.head(), storage.state)
+    differing = storage.survey(repository.head())
     ignored = setup.working_files(repository.root)[1]
     with transaction.locked(storage):
         transaction.commit_outside_edits(storage, differing)
@@ -129,14 +131,14 @@ def _settle(services: Services, record: VaultRecord) -> list[str]:
 def _one_moment(services: Services) -> Iterator[tuple[Connection, list[tuple[VaultRecord, Tips | None]]]]:
     """A snapshot of the records, and each vault's refs as they were when it began."""
     with suppress(ValueError, OSError):
-        # Each vault's lock is an open file.
+        # With SQLite, each vault's lock is an open file.
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     deadline = time.monotonic() + 4 * services.settings.lock_timeout
     while time.monotonic() < deadline:
         with ExitStack() as snapshot:
             try:
                 moment = _pause(services, snapshot)
-            except (VaultBusy, FileNotFoundError):
+            except (VaultBusy, LockLost, FileNotFoundError):
                 # One vault is in a long write or has just been deleted. It must not hold up the others.
                 time.sleep(_PATIENCE)
                 continue
@@ -158,6 +160,8 @@ def _pause(services: Services, snapshot: ExitStack) -> tuple[Connection, list[tu
             tips[storage.id] = archiving.tips_of(storage.repository)
         connection = snapshot.enter_context(services.database.snapshot())
         records = vaults.every(connection, deleted_too=True)
+        for storage in filter(None, stores.values()):
+            storage.fence.check()
     if any(record.id not in stores for record in records):
         return None
     return connection, [(record, tips.get(record.id)) for record in records]

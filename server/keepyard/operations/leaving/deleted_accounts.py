@@ -1,7 +1,6 @@
 """Deleting a user, which the shell can undo for 30 days, and deleting an empty team."""
 
 import threading
-from contextlib import ExitStack
 from dataclasses import asdict, replace
 from itertools import count
 from typing import Any
@@ -81,17 +80,14 @@ class _Undo(BaseModel):
 def delete_user(context: Context, arguments: DeleteUser) -> DeletedUser:
     with context.database.read() as connection:
         user = leaver(context, connection, arguments.user)
-        owned = sorted(each.id for each in plan_for(context, connection, user, arguments.heirs).vaults)
+        owned = [each.id for each in plan_for(context, connection, user, arguments.heirs).vaults]
     if arguments.confirm.strip().lower() != user.name:
         raise Invalid("That is not the account's name.", f"Type {user.name} to go ahead.").about("confirm")
     if user.id == context.caller.user_id:
         require_proof(context, arguments.password)
-    with ExitStack() as locks:
-        for vault_id in owned:
-            locks.enter_context(without_writers(context.services, vault_id))
-        with context.database.write() as connection:
-            accounts.serialise(connection)
-            _delete(context, connection, leaver(context, connection, user.name), arguments.heirs)
+    with without_writers(context.services, *owned) as fences, context.database.write(*fences) as connection:
+        accounts.serialise(connection)
+        _delete(context, connection, leaver(context, connection, user.name), arguments.heirs)
     purges.empty_log(context.database)
     return DeletedUser(name=user.name, restorable_until=context.now() + RESTORABLE_FOR)
 

@@ -56,7 +56,7 @@ def delete_vault(context: Context, arguments: DeleteVault) -> DeletedVault:
     access = context.access(arguments.vault)
     with context.database.read() as connection:
         require_owner(context, connection, access.record, "delete it")
-    with without_writers(context.services, access.record.id), context.database.write() as connection:
+    with without_writers(context.services, access.record.id) as fences, context.database.write(*fences) as connection:
         accounts.serialise(connection)
         record, now = current(connection, access), context.now()
         require_owner(context, connection, record, "delete it")

@@ -2,7 +2,6 @@
 
 from keepyard.errors import Conflict, quoted
 from keepyard.formats.text import content_hash
-from keepyard.git.staging import survey
 from keepyard.index import inventory
 from keepyard.paths import fold, is_unicode, name_of, vault_folder
 from keepyard.vault import transaction
@@ -46,7 +45,7 @@ def moved_path(path: str, folder: str, to: str) -> str:
 def settle(writing: Writing, folder: str) -> None:
     """Commit what has been saved in the folder on disk, so that a change to all of it leaves nothing out."""
     storage = writing.storage
-    differing = filter(is_unicode, survey(storage.repository, writing.head, storage.state))
+    differing = filter(is_unicode, storage.survey(writing.head))
     transaction.commit_outside_edits(storage, [path for path in differing if path.startswith(f"{folder}/")])
 
 

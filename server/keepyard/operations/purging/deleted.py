@@ -4,11 +4,10 @@ import os
 import shutil
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from keepyard.db import audit_names, deletions, vaults
-from keepyard.durable import file_lock
 from keepyard.operations.common.audit_trail import AuditBuffer
 from keepyard.operations.common.services import Services
 from keepyard.operations.purging.sweep import erase_cache, erase_copies
@@ -28,13 +27,18 @@ def finish_deletion(services: Services, vault_id: str) -> None:
         if vaults.with_id(connection, vault_id, deleted_too=True):
             return
     marker, root = deletion_markers(services) / vault_id, services.vaults.root(vault_id)
-    with suppress(TimeoutError), file_lock(marker, 0):
+    with suppress(TimeoutError), deleting(services, vault_id, 0):
         for folder in (root, root.with_name(f".{vault_id}")):
             with suppress(FileNotFoundError):
                 shutil.rmtree(folder)
         _forget_contents(services, vault_id)
         erase_copies(services, vault_id)
         marker.unlink(missing_ok=True)
+
+
+def deleting(services: Services, vault_id: str, timeout: float | None = None) -> AbstractContextManager[object]:
+    """The lock on a vault's deletion. Once its records are gone, each step may be taken by anyone, at any time."""
+    return services.locks.held(f"delete {vault_id}", deletion_markers(services) / vault_id, timeout)
 
 
 def deletion_markers(services: Services) -> Path:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from keepyard.background import Pace
-from keepyard.durable import file_lock, private_folder
+from keepyard.durable import private_folder
 from keepyard.git.heads import head_at
 from keepyard.index import meili
 from keepyard.index.analysis import IndexConfig
@@ -40,6 +40,7 @@ class MeiliIndexer:
         self.meili = Meili(settings.meili_url, key, uid, settings.meili_timeout)
         self.recipe = f"{meili.LAYOUT} {IndexConfig(settings, '', False, services.wiring[READERS])}"
         self._services = services
+        self._locks = settings.data / "locks" / "meili"
         # A search of many vaults asks for each one's folder, and joining paths would be a tenth of its cost.
         self._root = lru_cache(4096)(services.vaults.root)
         self._watch = ChangedVaults(services)
@@ -128,13 +129,16 @@ class MeiliIndexer:
     def erase(self, vault_id: str) -> None:
         """Return when Meilisearch holds nothing of this vault."""
         with self._turn(vault_id):
-            try:
-                self.meili.wait([self.meili.remove_vault(vault_id)], lambda: False)
-            except MeiliDown as error:
-                if error.cause != "index_not_found":
-                    raise
-            # Another process's feeder notices by the count of cursors.
-            self._next_probe = 0
+            self._remove(vault_id)
+
+    def _remove(self, vault_id: str) -> None:
+        try:
+            self.meili.wait([self.meili.remove_vault(vault_id)], lambda: False)
+        except MeiliDown as error:
+            if error.cause != "index_not_found":
+                raise
+        # Another process's feeder notices by the count of cursors.
+        self._next_probe = 0
 
     def _round(self, stopped: Callable[[], bool], rest: Callable[[float], object]) -> None:
         stores = self._services.vaults
@@ -145,6 +149,11 @@ class MeiliIndexer:
             self._next_probe = time.monotonic() + _PROBE_SECONDS
             if self.meili.cursor_count() != len(self._synced):
                 self._watch.sweep_next()
+        for mark in self._locks.glob("*.doubt"):
+            with self._turn(mark.stem):
+                self._remove(mark.stem)
+                mark.unlink(missing_ok=True)
+            self._watch.sweep_next()
         vault_ids, everything = self._watch.look()
         if everything:
             self._synced = self.meili.cursors()
@@ -168,8 +177,13 @@ class MeiliIndexer:
 
     @contextmanager
     def _turn(self, vault_id: str) -> Iterator[None]:
-        with file_lock(private_folder(self._settings.data / "locks" / "meili") / vault_id):
-            yield
+        """Meilisearch cannot be fenced. So whoever finds that it has lost its turn has the vault fed afresh."""
+        with self._services.locks.held(f"feed {vault_id}", private_folder(self._locks) / vault_id) as is_held:
+            try:
+                yield
+            finally:
+                if not is_held():
+                    (self._locks / f"{vault_id}.doubt").touch()
 
 
 @contextmanager

@@ -20,7 +20,6 @@ from keepyard.db.engine import Database
 from keepyard.db.mirrors import Mirror
 from keepyard.db.schema import new_id
 from keepyard.db.vaults import Role
-from keepyard.durable import file_lock
 from keepyard.errors import Forbidden, Invalid, KeepyardError, NotFound, Unavailable
 from keepyard.git import mirroring, refs
 from keepyard.git.repository import Repository
@@ -110,7 +109,8 @@ def is_due(services: Services, mirror: Mirror, repository: Repository) -> bool:
 
 def synchronise(services: Services, repository: Repository, vault_id: str, patience: float) -> None:
     """Push once, and record how it went. Raises TimeoutError if another push outlasts `patience` seconds."""
-    with file_lock(Path(repository.git_dir, "keepyard", "mirror.flock"), patience):
+    lock = Path(repository.git_dir, "keepyard", "mirror.flock")
+    with services.locks.fenced(f"mirror {vault_id}", lock, patience) as fence:
         with services.database.read() as connection:
             mirror = mirrors.of(connection, vault_id)
         if mirror is None:
@@ -121,7 +121,7 @@ def synchronise(services: Services, repository: Repository, vault_id: str, patie
             outcome = mirroring.PushResult(mirror.sent, str(error))
         now, problem = services.clock(), outcome.problem and one_line(outcome.problem, 500)
         tried = replace(mirror, sent=outcome.refs, tried_at=now, problem=problem, failures=mirror.failures + 1)
-        with services.database.write() as connection:
+        with services.database.write(fence) as connection:
             mirrors.save(connection, tried if problem else replace(tried, failures=0, succeeded_at=now))
             if problem and not mirror.failures:
                 event = Caller.shell().event(
