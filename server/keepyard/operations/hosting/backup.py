@@ -39,7 +39,7 @@ PASSING = ("cache", "locks", "tmp", "backups", "folders", "lost+found")
 LAST_BACKUP = "backup.mark"
 
 _DRAFTS = ("purge.new", "draft", "ref", "packed-refs", "index", "index.new", "index.twin", "originals.new")
-_PASSING_STATE = ("journal", "purge", "tmp", "presence", *_DRAFTS)
+_PASSING_STATE = ("journal", "purge", "tmp", "presence", "originals", *_DRAFTS)
 """Among them the plans of work that began after the backup's moment, which name objects that the archive lacks."""
 _PASSING_SUFFIXES = (".lock", ".flock", ".mark", ".packing", HOLDERS_SUFFIX)
 _PATIENCE = 2.0
