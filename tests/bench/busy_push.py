@@ -12,7 +12,7 @@ from support.clones import Clone
 from support.phones import NEWEST, PLUGINS, Phone
 from support.programs import git
 
-VAULT, RATE, AGENTS = "alice/personal", 15, 3
+VAULT, RATE, AGENTS, MOST_ATTEMPTS = "alice/personal", 15, 3, 30
 CLIENTS = {
     "git": lambda yard, server: Laptop(yard, server, yard.human()),
     "isomorphic-git 1.40": lambda yard, server: Phone(yard, server, yard.human(), PLUGINS),
@@ -46,13 +46,14 @@ def attempt(clone, number):
 
 
 def run(options):
+    attempts = min(options.calls, MOST_ATTEMPTS)
     for name, client in CLIENTS.items():
         with installation(options.full) as yard, ThreadPoolExecutor(AGENTS) as pool:
             server, stop = yard.serve_process(), threading.Event()
             clone, started = client(yard, server), time.monotonic()
             agents = [pool.submit(write_steadily, connect(yard, server, VAULT), n, stop) for n in range(AGENTS)]
             try:
-                times = [took for number in range(options.calls) if (took := attempt(clone, number))]
+                times = [took for number in range(attempts) if (took := attempt(clone, number))]
             finally:
                 stop.set()
             written = sum(agent.result() for agent in agents)
@@ -60,7 +61,7 @@ def run(options):
             assert files.count("\tagents/") == written and files.count("\tmine/") >= len(times)
             merged = git(yard.checkout(), "log", "--format=%s").count("merge a push")
             print(
-                f"{name:24} {len(times)} of {options.calls} landed, {merged} of them merged by the server, "
+                f"{name:24} {len(times)} of {attempts} landed, {merged} of them merged by the server, "
                 f"in a median of {statistics.median(times or [0]):.2f} s; agents made {rate:.1f} commits a second",
                 flush=True,
             )
