@@ -21,7 +21,8 @@ def replace(yard, server, way, keep):
     if way == "shell":
         return yard.cli("user", "password", "alice", "--password-stdin", *["--keep-tokens"] * keep, stdin=NEW).stderr
     own = server.http(yard.human())
-    reply = own.post("/api/v1/me/password", json={"currentPassword": PASSWORD, "newPassword": NEW, "keepTokens": keep})
+    given = {"currentPassword": PASSWORD, "newPassword": NEW} | ({"keepTokens": True} if keep else {})
+    reply = own.post("/api/v1/me/password", json=given)
     assert own.get("/api/v1/me").status_code == 200
     return reply.text
 
@@ -41,6 +42,16 @@ def test_tokens_and_apps_end_with_the_password_unless_they_are_kept(yard, way, k
     assert server.http(planted).get("/api/v1/me").status_code == (200 if keep else 401)
     assert app.refresh(granted).status_code == (200 if keep else 400)
     assert "access to alice/watched, and" in said or '"sharedVaults":["alice/watched"]' in said.replace(" ", "")
+
+
+@pytest.mark.parametrize("way", ["rest", "shell"])
+def test_a_program_that_changes_a_persons_own_password_ends_tokens_only_by_asking(db_yard, way):
+    db_yard.user("alice", password=PASSWORD)
+    server, agent = db_yard.serve(), db_yard.agent()
+    replace(db_yard, server, way, keep=False)
+    assert server.http(agent).get("/api/v1/me").status_code == 200
+    db_yard.cli("user", "password", "alice", "--password-stdin", "--end-tokens", stdin=NEW)
+    assert server.http(agent).get("/api/v1/me").status_code == 401
 
 
 def test_a_first_password_ends_no_token(yard):

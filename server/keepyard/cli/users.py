@@ -66,10 +66,12 @@ def enable(name: str) -> None:
 @user.command()
 @click.argument("name")
 @click.option("--password-stdin", is_flag=True, help="Read it from standard input. Default: ask for it.")
-@click.option("--keep-tokens", is_flag=True, help="Leave their tokens and apps working.")
-@click.option("--keep-identities", is_flag=True, help="Leave their accounts at sign-in providers linked.")
-def password(name: str, password_stdin: bool, **kept: bool) -> None:
-    """Set a user's password. If they had one, their browsers, tokens, apps, passkeys and linked sign-ins end."""
+@click.option(
+    "--keep-tokens/--end-tokens", default=None, help="And apps. Default: keep, unless an admin chose the old password."
+)
+@click.option("--keep-identities/--end-identities", default=None, help="Their links to sign-in providers, likewise.")
+def password(name: str, password_stdin: bool, **kept: bool | None) -> None:
+    """Set a user's password, sign their browsers out, and remove their passkeys."""
     if password_stdin:
         new = read_secret("password")
     else:

@@ -135,6 +135,17 @@ def has_commit(connection: Connection, vault_id: str, commit: str, request_id: s
     return connection.scalar(query.limit(1)) is not None
 
 
+def account_creator(connection: Connection, name: str) -> str | None:
+    """The id of the user who added this one, unless its password has been replaced since. The shell has no id."""
+    query = select(audit.c.action, audit.c.user_id, audit.c.detail).where(
+        audit.c.vault_id.is_(None),
+        audit.c.action.in_(("add_user", "change_password", "reset_password")),
+        audit.c.outcome == "ok",
+    )
+    rows = [row for row in connection.execute(query.order_by(audit.c.id)) if row.detail.get("user") == name]
+    return rows[-1].user_id if rows and rows[-1].action == "add_user" else None
+
+
 def first_id_by_agent(connection: Connection, vault_id: str) -> int | None:
     query = select(audit.c.id).where(audit.c.vault_id == vault_id, audit.c.actor == "agent", audit.c.outcome == "ok")
     first: int | None = connection.scalar(query.order_by(audit.c.id).limit(1))

@@ -45,7 +45,7 @@ SAMPLES = {
     "list_users": {},
     "add_user": lambda scene: {"name": scene.fresh()},
     "update_user": {"name": "extra", "admin": False},
-    "change_password": {"currentPassword": PASSWORD, "newPassword": PASSWORD, "keepTokens": True},
+    "change_password": {"currentPassword": PASSWORD, "newPassword": PASSWORD},
     "reset_password": {"name": "extra", "password": PASSWORD},
     "list_teams": {},
     "add_team": lambda scene: {"name": scene.fresh()},

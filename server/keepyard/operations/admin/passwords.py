@@ -7,7 +7,7 @@ from pydantic import Field
 
 from keepyard.access.credentials import require_not_ended, secret_hash
 from keepyard.access.passwords import password_hash
-from keepyard.db import account_links, accounts, mirrors, passkeys, sign_in, vaults, webhooks
+from keepyard.db import account_links, accounts, audit, mirrors, passkeys, sign_in, vaults, webhooks
 from keepyard.db.accounts import Account
 from keepyard.db.engine import Connection
 from keepyard.errors import Forbidden
@@ -20,10 +20,12 @@ from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import Arguments
 
+_USUALLY = "Default: they do, unless a server admin chose the old password."
+
 
 class Kept(Arguments):
-    keep_tokens: bool = Field(False, description="Whether tokens, logins and apps go on working.")
-    keep_identities: bool = Field(False, description="Whether accounts at sign-in providers stay linked.")
+    keep_tokens: bool | None = Field(None, description=f"Whether tokens, logins and apps go on working. {_USUALLY}")
+    keep_identities: bool | None = Field(None, description=f"Whether accounts at providers stay linked. {_USUALLY}")
     keep_passkeys: bool = Field(False, description="Whether passkeys go on working.")
     keep_email: bool = Field(False, description="Whether an address that was confirmed from this account stays so.")
 
@@ -54,8 +56,8 @@ class NewPassword(User):
 
 @operation(
     Effect.MANAGE,
-    "Change your password. Your other browsers are signed out. Your other tokens, apps, passkeys and linked sign-ins "
-    "end too, unless you keep them.",
+    "Change your password. Your other browsers are signed out and your passkeys removed. Your tokens keep working, "
+    "unless you end them or a server admin chose the old password.",
 )
 def change_password(context: Context, arguments: ChangePassword) -> NewPassword:
     hashed = password_hash(arguments.new_password)
@@ -64,7 +66,7 @@ def change_password(context: Context, arguments: ChangePassword) -> NewPassword:
         return store_password(context, connection, context.user.name, hashed, "change_password", arguments)
 
 
-@operation(Effect.MANAGE, "Replace a user's password, and end their other ways in unless you keep them.")
+@operation(Effect.MANAGE, "Replace a user's password, sign their browsers out, and remove their passkeys.")
 def reset_password(context: Context, arguments: ResetPassword) -> NewPassword:
     if not context.caller.is_shell:
         raise Forbidden("Only the server's shell can reset a password.", "Ask the server's operator.")
@@ -79,6 +81,10 @@ def store_password(
     accounts.serialise(connection)
     require_not_ended(connection, context.caller, context.now())
     user = account_named(connection, name, "user")
+    was_their_own = audit.account_creator(connection, user.name) in (None, user.id)
+    keep_tokens, keep_identities = (
+        was_their_own if choice is None else choice for choice in (kept.keep_tokens, kept.keep_identities)
+    )
     accounts.change(connection, user.id, password_hash=hashed)
     account_links.remove_all(connection, user.id)
     sign_in.end_sessions(connection, user.id, but=context.caller.session)
@@ -89,9 +95,9 @@ def store_password(
     if user.email_standing == "confirmed" and not kept.keep_email:
         accounts.change(connection, user.id, email_standing="given")
     had_one = user.password_hash is not None
-    ended = revoke_other_tokens(context, connection, user) if had_one and not kept.keep_tokens else 0
+    ended = revoke_other_tokens(context, connection, user) if had_one and not keep_tokens else 0
     # Where passwords are off, the provider is the person's only way in.
-    unlinking = had_one and context.settings.password_sign_in and not kept.keep_identities
+    unlinking = had_one and context.settings.password_sign_in and not keep_identities
     unlinked = unlinking and unlink(context, connection, user)
     return NewPassword(
         **dict(user_summary(connection, account_named(connection, user.name))),
