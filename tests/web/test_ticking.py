@@ -2,11 +2,13 @@
 
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 
 from keepyard.formats.checkboxes import checkboxes, same_box
+from keepyard.operations.notes import ticking
 from support.browser import assert_accessible
 from support.oauth import csrf_in, signed_in
 
@@ -97,6 +99,21 @@ def test_a_tick_follows_a_moved_note_and_cannot_be_aimed_at_other_text(agent, pe
     agent.put("a.md", "`[ ]`\n\n- [ ] one\nA namesake.")
     person("tick_box", **seen, offset=10)
     assert (agent.text("b.md"), "[x]" in agent.text("a.md")) == ("`[ ]`\n\n- [x] one\n", False)
+
+
+@pytest.mark.parametrize("writes", [1, 3])
+def test_others_can_write_while_an_item_is_looked_for_and_nothing_of_theirs_is_lost(agent, person, monkeypatch, writes):
+    written, added = agent.put("a.md", "- [ ] one\n"), []
+
+    def slowly(*arguments):
+        if len(added) < writes:
+            added.append(f"- [ ] new {len(added)}\n")
+            ThreadPoolExecutor(1).submit(agent.put, "a.md", "".join(added) + "- [ ] one\n").result(60)
+        return same_box(*arguments)
+
+    monkeypatch.setattr(ticking, "same_box", slowly)
+    person("tick_box", path="a.md", baseHash=written["hash"], commit=written["commit"], offset=3, checked=True)
+    assert (len(added), agent.text("a.md")) == (writes, "".join(added) + "- [x] one\n")
 
 
 def test_quick_ticks_all_land_and_a_changed_item_is_left_alone(browser, yard):

@@ -14,6 +14,8 @@ from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import File
 from keepyard.vault.handle import Vault
 
+_ATTEMPTS_WITHOUT_LOCK = 3
+
 
 class TickBox(InVault):
     path: str
@@ -35,21 +37,36 @@ def tick_box(context: Context, vault: Vault, arguments: TickBox) -> Ticked:
     seen = _seen(vault, path, arguments)
     place = path_now(vault, path, arguments.commit) if seen else path
     vault.access.require_write([place])
-    with vault.writing() as writing:
-        current = writing.read(place)
-        if current is None:
+
+    def find(file: File | None) -> tuple[File, bytes]:
+        if file is None:
             raise missing(vault, place)
-        seen = current if current.hash == arguments.base_hash else seen
-        text = as_text(vault, current).text
-        offset = same_box(as_text(vault, seen).text, arguments.offset, text) if seen else None
-        if offset is None:
-            raise Conflict(
-                "That item has changed since the page was loaded, so nothing was saved.", "Reload, and try again."
-            )
-        content = revised(current.content, with_box(text, offset, checked=arguments.checked), place)
-        summary = f"{'tick' if arguments.checked else 'untick'} an item in {place}"
-        landed = writing.commit(ChangeSet((Change(place, current.hash, content),), "tick_box", summary))
-    return Ticked(was=current.hash, hash=content_hash(content), commit=landed.commit)
+        return file, _ticked(vault, file if file.hash == arguments.base_hash else seen, file, arguments)
+
+    # Finding the item parses both versions, which takes long in a long note, so other writers are not kept waiting.
+    attempts = 0
+    while True:
+        found, content = find(vault.read(place))
+        attempts += 1
+        with vault.writing() as writing:
+            current = writing.read(place)
+            if current is None or current.hash != found.hash:
+                if attempts < _ATTEMPTS_WITHOUT_LOCK:
+                    continue
+                found, content = find(current)
+            summary = f"{'tick' if arguments.checked else 'untick'} an item in {place}"
+            landed = writing.commit(ChangeSet((Change(place, found.hash, content),), "tick_box", summary))
+        return Ticked(was=found.hash, hash=content_hash(content), commit=landed.commit)
+
+
+def _ticked(vault: Vault, seen: File | None, current: File, arguments: TickBox) -> bytes:
+    text = as_text(vault, current).text
+    offset = same_box(as_text(vault, seen).text, arguments.offset, text) if seen else None
+    if offset is None:
+        raise Conflict(
+            "That item has changed since the page was loaded, so nothing was saved.", "Reload, and try again."
+        )
+    return revised(current.content, with_box(text, offset, checked=arguments.checked), current.path)
 
 
 def _seen(vault: Vault, path: str, arguments: TickBox) -> File | None:
