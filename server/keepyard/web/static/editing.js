@@ -32,6 +32,8 @@ let editor = {
 };
 
 startAttaching(form, () => (place.isNote ? editor : null));
+// A save that came back is at the address for a new note, which is not where a reload should lead.
+if (form.dataset.address) history.replaceState(history.state, "", form.dataset.address);
 // What is typed meanwhile would give way to the draft.
 text.readOnly = true;
 await draftsChecked;
@@ -87,7 +89,8 @@ document.addEventListener("keydown", (event) => {
   const saves = event.key === "s" || (event.key === "Enter" && !event.shiftKey && event.target.isContentEditable);
   if (!(event.ctrlKey || event.metaKey) || !saves) return;
   event.preventDefault();
-  form.requestSubmit();
+  // Saving would leave the page, and lose what is typed in the dialog.
+  if (!document.querySelector("dialog[open]")) form.requestSubmit();
 });
 
 const { attach } = (await bundle) || {};

@@ -14,6 +14,12 @@ async function refresh() {
   if (state.innerHTML !== box.innerHTML) box.innerHTML = state.innerHTML;
   // Far down a long note, the box is out of sight.
   if (now && now !== before && box.getBoundingClientRect().top < 0) toast(now);
+  // If the note has moved, a reload and the tree should find it.
+  const address = `${vault}/edit/${escapePath(state.dataset.path)}`;
+  if (decodeURIComponent(address) !== decodeURIComponent(location.pathname)) {
+    history.replaceState(history.state, "", address);
+    document.querySelector("[data-tree]").dataset.current = state.dataset.path;
+  }
   return { versions: JSON.parse(state.dataset.seen), path: state.dataset.path };
 }
 
