@@ -121,3 +121,24 @@ def test_a_person_changes_and_adds_properties_by_keyboard(browser, yard):
     page.keyboard.press("Enter")
     expect(page.get_by_role("link", name="Change size")).to_be_focused()
     assert agent.text("n.md") == "---\ndue: 2030-01-02\ndone: true\nsize: 12\n---\n"
+
+
+def test_a_property_follows_its_note_to_a_new_path_and_not_to_a_namesake(browser, yard):
+    page, agent = browser.person(), yard.agent()
+    written = agent.put("a.md", "---\nstatus: draft\n---\n")
+    page.goto("/v/alice/personal/notes/a.md?property=status")
+    page.get_by_role("textbox", name="status").fill("ready")
+    agent("move_note", path="a.md", to="b.md", baseHash=written["hash"])
+    agent.put("a.md", namesake := "---\nstatus: draft\n---\nA namesake.")
+    with page.expect_navigation(url="**/b.md?changed=status"):
+        page.keyboard.press("Enter")
+    assert (agent.text("b.md"), agent.text("a.md")) == ("---\nstatus: ready\n---\n", namesake)
+
+
+def test_a_double_click_on_a_checkbox_property_does_not_clash_with_itself(browser, yard):
+    page, agent = browser.person(), yard.agent()
+    agent.put("a.md", "---\ndone: false\n---\n")
+    page.goto("/v/alice/personal/notes/a.md")
+    with page.expect_navigation(url="**/a.md?changed=done"):
+        page.get_by_role("checkbox", name="done").evaluate("box => { box.click(); box.click(); }")
+    assert agent.text("a.md") == "---\ndone: true\n---\n"

@@ -115,3 +115,14 @@ def test_notes_typed_into_a_task_that_was_deleted_meanwhile_are_given_back(brows
     press(page, "Save")
     expect(page.locator("main .copyable")).to_contain_text("Hard-won words")
     assert agent.items("list_tasks") == []
+
+
+def test_moving_a_capture_offers_a_name_made_of_its_words(browser, yard):
+    page, agent = browser.person(), yard.agent()
+    page.goto(f"/v/alice/personal/notes/{agent('capture', text='Ask about: proofs')['path']}")
+    page.locator("main summary[aria-label=More]").click()
+    page.get_by_role("button", name="Move or rename").click()
+    assert page.input_value("[name=to]") == "inbox/Ask about proofs.md"
+    with page.expect_navigation():
+        page.get_by_role("button", name="Move", exact=True).click()
+    assert "Ask about: proofs" in agent.text("inbox/Ask about proofs.md")

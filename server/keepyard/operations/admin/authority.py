@@ -88,8 +88,8 @@ def _with_email(connection: Connection, email: str) -> Account:
     # Any member can type an address, so that alone must not draw in what is meant for its owner.
     users = [user for user in accounts.with_email(connection, email) if user.email_standing != "claimed"]
     if not users:
-        remedy = "Check it, or give their user name. Someone who was invited has to accept the invitation first."
-        raise NotFound(f"No one here has the address {quoted(email)}.", remedy)
+        remedy = "Give their user name. An address finds someone once they have joined, unless only a member typed it."
+        raise NotFound(f"No one here is known by the address {quoted(email)}.", remedy)
     if len(users) > 1:
         raise Invalid(f"Several people have the address {quoted(email)}.", "Give the person's user name.")
     return users[0]

@@ -15,9 +15,10 @@ from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.http.replies import json_response
 from keepyard.operations.common.call import call
 from keepyard.operations.notes.editing import edit_note
+from keepyard.operations.notes.naming import path_now
 from keepyard.operations.notes.reading import read_note
 from keepyard.operations.notes.ticking import tick_box
-from keepyard.paths import fold
+from keepyard.paths import fold, vault_path
 from keepyard.web.page import VAULT, Visit, page
 from keepyard.web.property_fields import KINDS, PropertyField, property_fields, value_of
 from keepyard.web.unchanged import retried
@@ -36,6 +37,8 @@ def save_property(visit: Visit) -> Response[Any]:
     path, key = visit.field("path"), visit.field("key") or visit.field("name").strip()
     if not key:
         raise Invalid("The property needs a name.", "Give it one.").about("name")
+    if commit := visit.field("commit_hash"):
+        path = path_now(visit.vault, vault_path(path), commit)
     message = retried(partial(_save, visit, path, key))
     return visit.go(visit.here("notes", path, changed=key), message)
 

@@ -74,7 +74,7 @@ def name_note(visit: Visit) -> Response[Any]:
     return visit.show(
         "capture_to_note.html",
         read=read,
-        name=_suggested_name(read.path, note),
+        name=suggested_name(read.path, note),
         folder=next(iter(near), ""),
         folders=[each for each in dict.fromkeys([*near, *top[:200]]) if each],
         body=renderer.body(read.path, note.body),
@@ -82,7 +82,7 @@ def name_note(visit: Visit) -> Response[Any]:
     )
 
 
-def _suggested_name(path: str, note: Note) -> str:
+def suggested_name(path: str, note: Note) -> str:
     is_untitled = is_capture(path) and note.title == stem_of(path)
     words = first_words(note.body.strip().partition("\n")[0]) if is_untitled else note.title
     return portable_name(" ".join(words.translate(_UNFIT_FOR_A_NAME).split()))

@@ -1,10 +1,11 @@
 """A note as its reader sees it."""
 
+import posixpath
 from typing import Any
 
 from litestar import Response
 
-from keepyard.formats.labels import note_label
+from keepyard.formats.labels import is_capture, note_label
 from keepyard.formats.note import Note, parse_note
 from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.operations.admin.vaults import summary_of
@@ -13,9 +14,10 @@ from keepyard.operations.memory.beliefs import last_writer
 from keepyard.operations.memory.status import statuses
 from keepyard.operations.notes.naming import moved_to, path_now
 from keepyard.operations.notes.reading import read_note
-from keepyard.paths import is_note, is_under
+from keepyard.paths import folder_of, is_note, is_under
 from keepyard.web.live import versions
 from keepyard.web.page import VAULT, Visit, page
+from keepyard.web.pages.inbox import suggested_name
 from keepyard.web.property_fields import KINDS, PropertyField, property_fields
 from keepyard.web.rendering.note import Renderer, is_said_elsewhere
 
@@ -55,6 +57,7 @@ def note_page(visit: Visit) -> Response[Any]:
         fields=fields,
         editing=editing,
         kinds=KINDS,
+        named_path=is_capture(path) and posixpath.join(folder_of(path), f"{suggested_name(path, note)}.md"),
         in_inbox=is_under(path, "inbox"),
         properties=renderer.properties(path, note),
         renderer=renderer,
