@@ -55,7 +55,7 @@ def idle_cost(yard):
 
 def delays(yard, browser):
     """The page's server is one process, and the changes are made in this one."""
-    browser._server = yard.serve_process()
+    browser.server = yard.serve_process()
     page, agent = browser.person("dana"), yard.agent()
     yard.shell("grant", vault="alice/personal", to="dana", role="writer")
     agent.put("plan.md", "A plan.")

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import contextmanager
+from functools import cached_property
 
 from playwright.sync_api import sync_playwright
 
@@ -31,12 +32,11 @@ class Browser:
     def __init__(self, engine, yard):
         self.engine, self.yard = engine, yard
         self.problems, self.contexts = [], []
-        self._server = None
 
-    @property
+    @cached_property
     def server(self):
-        self._server = self._server or self.yard.serve()
-        return self._server
+        """A test may set another, before it opens a tab."""
+        return self.yard.serve()
 
     def tab(self, **options):
         """A page with cookies of its own. Options are those of Playwright's `new_context`."""
