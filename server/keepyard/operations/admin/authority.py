@@ -88,7 +88,10 @@ def _with_email(connection: Connection, email: str) -> Account:
     # Any member can type an address, so that alone must not draw in what is meant for its owner.
     users = [user for user in accounts.with_email(connection, email) if user.email_standing != "claimed"]
     if not users:
-        remedy = "Give their user name. An address finds someone once they have joined, unless only a member typed it."
+        remedy = (
+            "Give their user name. Someone who was invited has to accept the invitation first, "
+            "and an address that only a member typed finds no one."
+        )
         raise NotFound(f"No one here is known by the address {quoted(email)}.", remedy)
     if len(users) > 1:
         raise Invalid(f"Several people have the address {quoted(email)}.", "Give the person's user name.")
