@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from keepyard.errors import Conflict, quoted
+from keepyard.formats.safe_yaml import YamlLimits
+from keepyard.formats.well_formed import survives_merge
 from keepyard.git import refs
-from keepyard.git.repository import Repository
 from keepyard.git.trees import Delta, differences
 from keepyard.vault import transaction
 from keepyard.vault.changes import ChangeSet, CommitResult, Incoming, StoredChange
@@ -12,6 +13,7 @@ from keepyard.vault.gate import Writing
 from keepyard.vault.lock import VaultBusy
 from keepyard.vault.push_rules import PushValidator
 from keepyard.vault.pushing import check_new_paths
+from keepyard.vault.storage import Storage
 
 _ATTEMPTS = 5
 _CONFLICTS_SHOWN = 100
@@ -24,13 +26,23 @@ class MergePreview:
     conflicts: list[str]
 
 
-def preview_merge(repository: Repository, head: str, theirs: str) -> MergePreview:
+def preview_merge(storage: Storage, head: str, theirs: str) -> MergePreview:
+    repository = storage.repository
     if repository.reaches(head, theirs):
         return MergePreview([], [])
     merged = refs.merge(repository, head, theirs)
-    conflicts = set(merged.conflicts)
-    deltas = differences(repository.read, repository.tree_id(head), merged.tree)
-    return MergePreview([delta for delta in deltas if delta.path not in conflicts], merged.conflicts)
+    deltas = list(differences(repository.read, repository.tree_id(head), merged.tree))
+    conflicts = dict.fromkeys([*merged.conflicts, *(each.path for each in deltas if _breaks(storage, each, theirs))])
+    return MergePreview([delta for delta in deltas if delta.path not in conflicts], list(conflicts))
+
+
+def _breaks(storage: Storage, delta: Delta, theirs: str) -> bool:
+    """Whether lines that git joined cleanly have spoiled a file's properties or data."""
+    read, other = storage.repository.read, storage.repository.entry(theirs, delta.path)
+    if not delta.after or not delta.after.is_file or delta.after == other:
+        return False
+    sides = [read(each.id) for each in (delta.before, other) if each and each.is_file]
+    return not survives_merge(delta.path, read(delta.after.id), sides, YamlLimits.of(storage.settings))
 
 
 def merge(writing: Writing, branch: str, theirs: str) -> CommitResult:
@@ -41,7 +53,7 @@ def merge(writing: Writing, branch: str, theirs: str) -> CommitResult:
         head = writing.head
         if head is None or repository.reaches(head, theirs):
             return CommitResult(head or "", changed=False)
-        tried = preview_merge(repository, head, theirs)
+        tried = preview_merge(storage, head, theirs)
         if tried.conflicts:
             raise Conflict(
                 f"The branch {quoted(branch)} conflicts with later work, first in {quoted(tried.conflicts[0])}.",

@@ -43,6 +43,16 @@ def test_a_branch_is_previewed_merged_with_later_work_and_deleted(yard, server, 
     assert [agent.refused("merge_branch", branch=name)["code"] for name in ("idea/x", "main", "\0")] == [404, 400, 404]
 
 
+def test_a_merge_that_would_give_a_property_twice_is_a_conflict(yard, server, agent):
+    note = "---\n{}a: 1\nb: 2\nc: 3\n{}---\n"
+    agent.put("props.md", note.format("", ""))
+    clone = Clone(yard, server, agent)
+    clone.commit({"props.md": note.format("owner: ana\n", "")})
+    clone.push("HEAD:refs/heads/side")
+    agent.put("props.md", note.format("", "owner: bo\n"))
+    assert agent.refused("merge_branch", branch="side")["conflicts"] == ["props.md"]
+
+
 def test_a_conflict_with_an_edit_on_disk_changes_nothing(yard, agent, clone):
     (yard.checkout() / "plan.md").write_text("uno\ntwo\nthree\nfour\nfive\n")
     assert agent.refused("merge_branch", branch="idea/x")["conflicts"] == ["plan.md"]

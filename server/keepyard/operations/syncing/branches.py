@@ -82,7 +82,7 @@ def list_branches(context: Context, vault: Vault, arguments: ListBranches) -> Pa
 @operation(Effect.READ, "Show which files merging a branch would change, and which would conflict.")
 def preview_merge(context: Context, vault: Vault, arguments: OneBranch) -> MergePreview:
     commit = _tip(vault, arguments.branch)
-    tried = merging.preview_merge(vault.storage.repository, vault.head() or commit, commit)
+    tried = merging.preview_merge(vault.storage, vault.head() or commit, commit)
     files = [
         MergedFile(path=path, change="deleted" if not after else "changed" if before else "added")
         for path, before, after in tried.deltas
