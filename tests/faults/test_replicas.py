@@ -8,7 +8,7 @@ from support.programs import ROOT, missing, need
 def test_replicas_that_are_killed_paused_and_cut_off_lose_and_spoil_nothing(postgres):
     for program in ("caddy", "nsenter"):
         need(program)
-    probe = [*private_network(), need("ip"), "link", "add", "a", "type", "veth", "peer", "name", "b"]
+    probe = [*private_network(), need("ip"), "link", "add", "near", "type", "veth", "peer", "name", "far"]
     if subprocess.run(probe, capture_output=True).returncode:
         missing("permission to make network namespaces and veth pairs")
     command = [sys.executable, "-m", "faults.replicas", "--replicas", "2", "--seconds", "0"]
