@@ -107,7 +107,7 @@ def test_a_diagram_is_a_picture_that_follows_the_theme_and_a_broken_one_says_why
     expect(page.locator("mermaid-diagram.broken pre")).to_contain_text("A --> [[")
     expect(page.locator("mermaid-diagram .problem")).to_contain_text("line 2")
     page.locator("#person-menu summary").click()
-    page.get_by_role("button", name="Switch between light and dark").click()
+    page.get_by_role("button", name="Switch theme").click()
     expect(picture).not_to_have_attribute("src", light)
 
 

@@ -1,14 +1,39 @@
 // Behaviour that every page has, declared in the markup by data attributes.
-import { report, request, showTimes, toast } from "./common.js";
+import { report, request, showTimes, singleKeysAct, toast } from "./common.js";
+
+const sidebar = document.getElementById("sidebar");
+const sidebarButton = document.querySelector("[data-menu]");
+
+/** On a narrow screen, where it lies over the page. */
+function showSidebar(shown) {
+  sidebarButton.ariaExpanded = document.body.classList.toggle("menu-open", shown);
+  if (shown) sidebar.querySelector("summary").focus();
+}
+
+function closeMenu(menu) {
+  if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+  menu.open = false;
+}
+
+function labelKeysSwitch() {
+  document.querySelector("[data-keys-switch] span").textContent = `Turn ${singleKeysAct() ? "off" : "on"} one-key shortcuts`;
+}
 
 const clicks = {
   "data-open": (button) => {
+    const menu = button.closest("details.menu");
+    if (menu) closeMenu(menu);
     document.getElementById(button.dataset.open).showModal();
     if (button.dataset.open === "quick-open") import("./switcher.js").catch(report);
   },
   "data-close": (button) => button.closest("dialog").close(),
   "data-back": () => history.back(),
-  "data-menu": (button) => button.setAttribute("aria-expanded", document.body.classList.toggle("menu-open")),
+  "data-menu": (button) => showSidebar(button.ariaExpanded !== "true"),
+  "data-keys-switch": () => {
+    localStorage.setItem("single-keys", singleKeysAct() ? "off" : "on");
+    labelKeysSwitch();
+    toast(`One-key shortcuts, such as “e” to edit, are ${singleKeysAct() ? "on" : "off"} in this browser.`);
+  },
   "data-theme-switch": () => {
     const root = document.documentElement.dataset;
     const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -31,16 +56,23 @@ const clicks = {
 
 /** `within` is what was clicked and all that held it at the time, since its handler may have removed it. */
 function closeMenus(within) {
-  for (const menu of document.querySelectorAll("details.menu[open]")) {
-    if (!within.length && menu.contains(document.activeElement)) menu.querySelector("summary").focus();
-    menu.open = within.includes(menu);
-  }
-  const button = document.querySelector("[data-menu]");
-  if (!within.includes(button) && !within.includes(document.getElementById("sidebar"))) {
-    document.body.classList.remove("menu-open");
-    button.setAttribute("aria-expanded", "false");
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = within.includes(menu);
+  if (!within.includes(sidebarButton) && !within.includes(sidebar)) showSidebar(false);
+}
+
+/** Close what was opened last, and give the focus back to what opened it. A dialog does both by itself. */
+function closeInnermost() {
+  if (document.querySelector("dialog[open]")) return;
+  const menu = document.querySelector("details.menu[open]");
+  if (menu) closeMenu(menu);
+  else if (sidebarButton.ariaExpanded === "true") {
+    showSidebar(false);
+    sidebarButton.focus();
   }
 }
+
+// A menu that Tab has left would cover what has the focus now.
+document.addEventListener("keyup", (event) => event.key === "Tab" && closeMenus(event.composedPath()));
 
 document.addEventListener("click", (event) => {
   const { target } = event;
@@ -66,11 +98,11 @@ document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented) return;
   // For picker.js, which may not have its answer yet, or even have loaded.
   if (event.target.matches(".picker input")) event.target.dataset.entered = event.key === "Enter" && !event.isComposing ? "yes" : "";
-  if (event.key === "Escape") return closeMenus([]);
+  if (event.key === "Escape") return closeInnermost();
   const typing = event.target.closest("input, textarea, select, dialog, [contenteditable]");
   const selector = modified
     ? event.key === "k" && "[data-open=quick-open]"
-    : !typing && !event.altKey && { c: "[data-open=capture]", e: "[data-key=e]", "/": "nav a[href$='/search']" }[event.key];
+    : !typing && !event.altKey && singleKeysAct() && { c: "[data-open=capture]", e: "[data-key=e]", "/": "nav a[href$='/search']" }[event.key];
   const control = selector && document.querySelector(selector);
   if (control) {
     event.preventDefault();
@@ -91,8 +123,12 @@ async function tellTimeZone() {
 }
 
 showTimes();
+labelKeysSwitch();
 // A script that leaves a page may leave a message for the next.
 toast(sessionStorage.getItem("toast"));
 sessionStorage.removeItem("toast");
+// Screen readers announce only what changes after a page has loaded, so its first message is put in again.
+const firstMessage = document.querySelector("#toast p");
+setTimeout(() => firstMessage?.replaceWith(firstMessage.cloneNode(true)), 500);
 // If it fails, the next page tries again.
 tellTimeZone().catch(() => {});

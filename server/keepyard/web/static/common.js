@@ -1,6 +1,9 @@
 // What the app's scripts share. Text from the server goes into the page as text, or as HTML that the server escaped.
 export const { csrf, vault, user, nonce } = document.body.dataset;
 
+/** Whether keys act without Ctrl. Speech input and tremors press them by accident, so they can be turned off. */
+export const singleKeysAct = () => localStorage.getItem("single-keys") !== "off";
+
 export const escapePath = (path) => path.split("/").map(encodeURIComponent).join("/");
 
 /** Fetch from this server as the signed-in person. A failure throws an Error with the server's `body`. */

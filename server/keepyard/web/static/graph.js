@@ -201,6 +201,7 @@ if (canvas.dataset.layout && nodes.length) {
   const worker = new Worker(canvas.dataset.layout, { type: "module" });
   status.textContent = "Laying out…";
   worker.onmessage = ({ data: { places, settled } }) => {
+    if (!settled && matchMedia("(prefers-reduced-motion: reduce)").matches) return;
     nodes.forEach((node, place) => Object.assign(node, { x: places[2 * place], y: places[2 * place + 1] }));
     fit();
     redraw();

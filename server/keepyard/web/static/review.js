@@ -1,4 +1,6 @@
 // One key for each answer in the review queue. The keys act on the memory that has the focus, and only press its buttons.
+import { singleKeysAct } from "./common.js";
+
 const items = [...document.querySelectorAll(".review")];
 const sides = [...document.querySelectorAll(".review section")];
 let answered = false;
@@ -15,7 +17,7 @@ function act({ key, target, repeat }) {
     sides[sides.indexOf(side) + (key === "ArrowRight" ? 1 : -1)]?.focus();
     return true;
   }
-  if (!/^[kmcf]$/i.test(key) || !item) return false;
+  if (!/^[kmcf]$/i.test(key) || !item || !singleKeysAct()) return false;
   const shortcut = `[aria-keyshortcuts=${key.toLowerCase()}]`;
   // A key that is held down must not go on to answer for the next memory.
   if (!repeat && !answered) (side?.querySelector(shortcut) ?? item.querySelector(`header ${shortcut}`))?.click();

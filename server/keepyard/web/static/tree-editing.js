@@ -139,6 +139,7 @@ export function showMenu(row) {
   ];
   for (const [label, act] of entries.filter(Boolean)) {
     const button = element("button", { type: "button", role: "menuitem", tabIndex: -1 }, label);
+    button.classList.toggle("danger", act === remove);
     button.addEventListener("click", () => {
       menu.hidePopover();
       // The tree may have been listed afresh while the menu was open.
