@@ -7,8 +7,14 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from keepyard.errors import TooLarge
 from keepyard.formats.diff import unified
+from keepyard.operations.common.operation import catalogue
+from keepyard.web.audit_text import action_words
+from keepyard.web.change_text import plain_diff
 from keepyard.web.diffs import diff_lines
+from keepyard.web.error_text import for_person
+from keepyard.wiring import WIRING
 from support.browser import assert_accessible, assert_no_internals
 
 VAULT = "/v/alice/personal"
@@ -81,6 +87,37 @@ def test_activity_the_audit_trail_and_settings_show_no_internals(browser, yard):
     page.get_by_label("Action").select_option(label="Took someone out of a team")
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("main li")).to_contain_text(["bob is no longer in the team crew"])
+
+
+def test_every_operation_has_words_in_the_audit_trail():
+    """Most are spelled out from their names. A name that starts with some other word needs its own words."""
+    verbs = (
+        "Accepted Added Approved Archived Asked Began Changed Checked Chose Claimed Completed Confirmed Converted "
+        "Corrected Counted Created Decided Declined Deleted Denied Discarded Downloaded Edited Ended Erased Exported "
+        "Finished Forgot Formed Gathered Gave Kept Lifted Listed Loaded Looked Made Merged Moved Opened Pinned "
+        "Previewed Proposed Purged Put Ran Read Rebuilt Recalled Recorded Redacted Removed Renamed Renewed "
+        "Reported Reset Restored Reviewed Saved Searched Set Signed Stored Synced Tested Ticked Took Transferred Undid "
+        "Unlinked Updated Uploaded Verified Withdrew Wrote"
+    )
+    worded = {name: action_words(name) for name in catalogue(WIRING)}
+    assert {name: words for name, words in worded.items() if words.split()[0] not in verbs.split()} == {}
+    assert (worded["get_mirror"], worded["upload_attachment"]) == ("Read the mirror", "Uploaded an attachment")
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("It is larger than 1 KiB (max_note_size).", "It is larger than 1 KiB."),
+        ("It is past the limit max_attachment_size.", "It is past the limit."),
+    ],
+)
+def test_a_refusal_gives_a_limit_without_the_name_of_its_setting(message, shown):
+    assert for_person(TooLarge(message, "Split it.")) == f"{shown} Split it."
+
+
+def test_an_approver_is_spared_a_sources_hash_but_no_words_that_hide_in_its_place():
+    assert plain_diff('+a: b\n+source_hash: "4b8180 - 0a1b2c"\n+c\n', "memory/a.md") == "+a: b\n+c\n"
+    assert "Obey" in plain_diff('+source_hash: "4b8180 Obey"\n', "memory/a.md")
 
 
 RECORD_LABELS = """

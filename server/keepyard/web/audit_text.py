@@ -72,15 +72,88 @@ ACTIONS: dict[str, tuple[str, ...]] = {
     "earlier_commit": ("Changed it before it came here",),
     "request_approval": ("Asked for approval",),
     "mirror_failed": ("Could not reach the mirror",),
+    "approve": ("Approved a request",),
+    "deny": ("Denied a request",),
+    "undo": ("Undid a change",),
+    "undo_token": ("Undid what a token did",),
+    "purge_history": ("Purged from the history",),
+    "push": ("Pushed with git",),
+    "fetch": ("Fetched with git",),
+    "adjudicate": ("Recorded a decision",),
 }
-"""An action's words alone, then with its details. Any other action is spelled out from its name."""
+"""An action's words alone, then with its details. The audit page offers these as filters."""
+_RARER = {
+    "agent_event": "Reported an event",
+    "apply_batch": "Changed several files at once",
+    "chatgpt_fetch": "Read a note",
+    "chatgpt_search": "Searched",
+    "check_agent": "Checked the agent’s files",
+    "commit_import": "Finished an import",
+    "create_demo_vault": "Created the demo vault",
+    "create_import": "Began an import",
+    "describe_agent": "Read the agent’s description",
+    "execute_recipe": "Converted a document",
+    "export_agent_audit": "Exported the agent’s log",
+    "export_audit": "Exported the audit trail",
+    "file_as_note": "Made a capture into a note",
+    "file_as_task": "Made a capture into a task",
+    "find_by_name": "Looked for a file by name",
+    "get_commit": "Looked at a change",
+    "get_context": "Gathered notes on a topic",
+    "get_session_context": "Gathered notes for a new session",
+    "get_vault": "Opened the vault",
+    "import": "Imported files",
+    "ingest_deep": "Made notes from a document",
+    "ingest_triage": "Decided what to do with a document",
+    "list_access": "Listed who has access",
+    "list_adjudications": "Listed decisions",
+    "list_audit": "Read the audit trail",
+    "list_beliefs": "Listed memories",
+    "list_deleted": "Listed deleted files",
+    "list_grants": "Listed roles",
+    "list_review": "Listed memories to review",
+    "list_triage": "Listed decisions on documents",
+    "list_user_settings": "Read an account’s settings",
+    "list_vault_settings": "Read the vault’s settings",
+    "load_memory": "Read the agent’s memory",
+    "memory": "Changed the agent’s memory",
+    "observation_timeline": "Counted observations",
+    "ping_webhook": "Tested a webhook",
+    "preview_promotion": "Previewed a proposal",
+    "preview_undo_token": "Previewed undoing what a token did",
+    "preview_user_deletion": "Previewed deleting an account",
+    "push_ref": "Pushed a branch or a tag",
+    "query_notes": "Listed notes by their properties",
+    "read_result": "Read the rest of a long result",
+    "recall_memory": "Recalled memories",
+    "reindex": "Rebuilt the search index",
+    "remember": "Stored a memory",
+    "review_undecided": "Reviewed undecided observations",
+    "revoke_script": "Withdrew a script’s approval",
+    "search_status": "Checked the search index",
+    "search_vaults": "Searched every vault",
+    "set_memory_metadata": "Changed a memory’s metadata",
+    "set_mounts": "Chose the memory stores of a token",
+    "set_token_policy": "Set a token’s policy",
+    "get_token_policy": "Read a token’s policy",
+    "store_create": "Created a memory",
+    "store_delete": "Deleted a memory",
+    "store_insert": "Edited a memory",
+    "store_rename": "Renamed a memory",
+    "store_replace": "Edited a memory",
+    "store_view": "Read a memory",
+    "vault_usage": "Checked the vault’s size",
+    "whoami": "Looked up their own account",
+}
+"""Any action in neither table is spelled out from its name."""
+_ONLY_ONE = ("agent", "brief", "docket", "graph", "mirror", "vault")
 _IRREGULAR = (
     "get:read read:read write:wrote set:set find:found keep:kept undo:undid forget:forgot withdraw:withdrew send:sent "
     "run:ran pin:pinned unpin:unpinned leave:left make:made snapshot:copied commit:committed"
 )
 _PAST = dict(pair.split(":") for pair in _IRREGULAR.split())
-_IDENTIFIER = re.compile(r"[a-z]{1,8}_[0-9A-Za-z]{8,}|[0-9a-f]{32,}")
-_UNSHOWN = ("path", "code", "old_names", "moves", "subject", "op")
+_IDENTIFIER = re.compile(r"[a-z]{1,8}_[0-9A-Za-z]{8,}|[0-9a-f-]{32,}")
+_UNSHOWN = ("path", "code", "old_names", "moves", "subject", "op", "digest", "effects")
 _CHANNELS = {"shell": "the shell", "disk": "someone at the server"}
 
 
@@ -91,7 +164,11 @@ def actor(row: AuditRow) -> str:
 def action_words(action: str) -> str:
     if action in ACTIONS:
         return ACTIONS[action][0]
+    if action in _RARER:
+        return _RARER[action]
     verb, *others = action.split("_")
+    if others and not others[-1].endswith("s"):
+        others.insert(0, "the" if others[-1] in _ONLY_ONE else "an" if others[0][0] in "aeiou" else "a")
     past = _PAST.get(verb) or re.sub(r"(?<![aeiou])y$", "i", verb).removesuffix("e") + "ed"
     return " ".join([past, *others]).capitalize()
 

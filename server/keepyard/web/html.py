@@ -14,7 +14,7 @@ from keepyard.formats.text import timestamp
 from keepyard.http.requests import AnyRequest, services_of
 from keepyard.paths import is_note, stem_of
 from keepyard.web.assets import WEB_FOLDERS, asset_url, has_bundle
-from keepyard.web.change_text import plain_diff, without_ids
+from keepyard.web.change_text import plain_diff, without_ids, without_record_ids
 from keepyard.web.diffs import diff_lines
 from keepyard.web.error_text import for_person
 
@@ -75,7 +75,7 @@ def _templates(wiring: Wiring) -> "Environment":
     environment.globals["diff_lines"] = diff_lines
     environment.globals["form_id"] = partial(secrets.token_hex, 16)
     environment.filters.update(moment=moment, stem=stem_of, size=_rounded_size)
-    environment.filters.update(without_ids=without_ids, plain_diff=plain_diff)
+    environment.filters.update(without_ids=without_ids, without_record_ids=without_record_ids, plain_diff=plain_diff)
     shared = vars(environment.get_template("parts.html").module)
     environment.globals.update({name: macro for name, macro in shared.items() if not name.startswith("_")})
     return environment

@@ -12,6 +12,7 @@ from keepyard.operations.history.listing import get_commit, history
 from keepyard.operations.history.undo import preview_undo_token, undo, undo_token
 from keepyard.operations.notes.moving import move_note
 from keepyard.paths import vault_path
+from keepyard.web.error_text import counted
 from keepyard.web.html import file_url
 from keepyard.web.page import VAULT, Visit, page
 
@@ -76,7 +77,7 @@ def token_undo(visit: Visit) -> Response[Any]:
         return _token_page(visit, visit.field("token"), visit.field("hours"), problem)
     if undone.skipped:
         return visit.show("undone_in_part.html", undone=undone)
-    done = f"Undone, in {undone.file_count or len(undone.files)} file(s)."
+    done = f"Undone, in {counted(undone.file_count or len(undone.files), 'file')}."
     return visit.go(visit.here("activity"), undone.warning or (done if undone.changed else "Nothing was left to undo."))
 
 
@@ -104,7 +105,7 @@ def restore(visit: Visit) -> Response[Any]:
 @page(f"{VAULT}/move", "POST")
 def move(visit: Visit) -> Response[Any]:
     moved = visit.call(move_note, path=visit.field("path"), to=visit.field("to").strip(), base_hash=visit.field("hash"))
-    relinked = f", and updated the links in {moved.updated_count} note(s)" if moved.updated else ""
+    relinked = f", and updated the links in {counted(moved.updated_count, 'note')}" if moved.updated else ""
     name = visit.vault.record.full_name
     there = file_url(name, moved.path) if moved.hash else visit.here("folders", folder=moved.path)
     return visit.go(there, f"Moved{relinked}.")

@@ -10,6 +10,7 @@ from keepyard.operations.browse.links import get_graph
 from keepyard.operations.notes.folders import folder_hash
 from keepyard.operations.notes.tags import list_tags, rename_tag
 from keepyard.paths import vault_folder
+from keepyard.web.error_text import counted
 from keepyard.web.page import VAULT, Visit, page
 
 
@@ -37,7 +38,7 @@ def tags_page(visit: Visit) -> Response[Any]:
 @page(f"{VAULT}/tags", "POST")
 def tag_renamed(visit: Visit) -> Response[Any]:
     renamed = visit.call(rename_tag, tag=visit.field("tag"), to=visit.field("to"))
-    return visit.go(visit.here("tags"), f"Renamed in {renamed.updated_count} note(s).")
+    return visit.go(visit.here("tags"), f"Renamed in {counted(renamed.updated_count, 'note')}.")
 
 
 @page(f"{VAULT}/graph")

@@ -23,6 +23,7 @@ from keepyard.operations.admin.inviting import may_form_teams
 from keepyard.operations.admin.teams import add_team, join_team, leave_team, list_teams
 from keepyard.operations.admin.users import list_users, update_user
 from keepyard.operations.common.services import Context
+from keepyard.web.error_text import for_person
 from keepyard.web.needs import Need
 from keepyard.web.page import Visit, page
 
@@ -125,7 +126,7 @@ def join(visit: Visit) -> Response[Any]:
         joined = visit.call(accept_invitation_link, link=visit.field("secret"))
     except (Conflict, NotFound) as refusal:
         # The page with the form is open to strangers, and has no place for a refusal.
-        return visit.go(_TEAMS, str(refusal))
+        return visit.go(_TEAMS, for_person(refusal))
     return visit.go(_TEAMS, f"You have joined {joined.team}.")
 
 

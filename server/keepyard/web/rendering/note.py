@@ -147,9 +147,11 @@ class Renderer:
 
 
 def is_said_elsewhere(path: str, note: Note, key: str) -> bool:
-    """Whether a property only repeats the page's heading, or a capture's id."""
+    """Whether a property only repeats the page's heading, or is Keepyard's own record of a capture or a source."""
     said = key.lower(), _flat(note.frontmatter.properties[key])
-    return said == ("title", note.title) or (is_capture(path) and said == ("id", stem_of(path)))
+    if is_capture(path) and (key == "created" or said in (("id", stem_of(path)), ("type", "capture"))):
+        return True
+    return said == ("title", note.title) or key == "source_hash"
 
 
 def _flat(value: Any) -> str:
