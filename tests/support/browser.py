@@ -12,9 +12,10 @@ from support.programs import ROOT, missing, need
 PASSWORD = "correct horse"
 _AXE = ROOT / "tests" / "node_modules" / "axe-core" / "axe.min.js"
 _WCAG = ("wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa")
-# A diff's header, a made-up address, an id, a hash, Python's values, and names_like_this.
+# A diff's header, a made-up address, an id, a hash, Python's values, names_like_this, "note(s)" and a timestamp.
 _INTERNALS = re.compile(
     r"@@ -\d|No newline at end|\S*keepyard\.invalid|\b[0-9a-f]{12,}\b|\b(?:None|True|False)\b|\b[a-z]+_[a-z0-9_]+\b"
+    r"|\w\(s\)|\d\dT\d\d:\d\d\S*Z"
 )
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -83,12 +84,19 @@ def stop_following(page):
     page.route_web_socket("**/live", lambda _: None)
 
 
-def assert_accessible(page):
-    """The page as it is now breaks no rule of WCAG 2.2 AA that axe can check, nor any other that axe calls serious."""
+def assert_accessible(page, *rules):
+    """The page as it is now breaks no rule of WCAG 2.2 AA that axe can check, nor any other that axe calls serious.
+
+    Naming some of axe's rules checks only those, which is quicker.
+    """
     if not _AXE.exists():
         missing("axe-core (run `npm ci` in tests/)")
-    page.evaluate(_AXE.read_text())
-    found = page.evaluate("tags => axe.run({runOnly: tags, resultTypes: ['violations']})", [*_WCAG, "best-practice"])
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(_AXE.read_text())
+    only = list(rules or (*_WCAG, "best-practice"))
+    found = page.evaluate(
+        "async runOnly => ({violations: (await axe.run({runOnly, resultTypes: ['violations']})).violations})", only
+    )
     broken = {
         each["id"]: [node["html"][:160] for node in each["nodes"][:3]]
         for each in found["violations"]
@@ -97,12 +105,13 @@ def assert_accessible(page):
     assert broken == {}, f"{page.url}: {broken}"
 
 
-def assert_no_internals(page):
-    """Nothing that is meant for programs is in the page's words, outside what it offers for copying."""
+def assert_no_internals(page, written=()):
+    """Nothing meant for programs is in the page's words, outside what it offers for copying and people have written."""
     words = page.evaluate("""() => {
         const body = document.body.cloneNode(true);
         for (const each of body.querySelectorAll(".copyable, script, textarea")) each.remove();
         for (const each of body.querySelectorAll("*")) each.append(" ", each.getAttribute("placeholder") ?? "");
         return `${document.title} ${body.textContent}`;
     }""")
-    assert _INTERNALS.findall(words) == [], page.url
+    found = [each for each in _INTERNALS.findall(words) if each not in written]
+    assert found == [], f"{page.url}: {found}"

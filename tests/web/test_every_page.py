@@ -1,11 +1,75 @@
-"""Every page, filled with hostile text: it all stays text, fits a phone, and passes axe in both themes."""
+"""Every page passes axe in both themes, fits a phone, works by keyboard, shows no internals, and keeps text as text."""
 
 import json
-from urllib.parse import quote
+import re
+from urllib.parse import quote, urlsplit
 
-from support.browser import assert_accessible
+from keepyard.http.requests import HANDLERS
+from keepyard.wiring import WIRING
+from support.browser import assert_accessible, assert_no_internals
 from support.documents import pdf
+from support.keyboard import OPEN, assert_escape_closes, assert_tab_reaches_all
 from support.programs import git
+from support.tour import WRITTEN, tour
+
+WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 360, "height": 640}
+FOR_PROGRAMS = ("/api/", "/v1/", "/git/", "/.well-known/", "/healthz", "/readyz", "/metrics")
+NOT_PAGES = {
+    "redirects": "/admin /login/oidc /login/oidc/callback /link",
+    "downloads": "/account/export /export /raw/{path} /agent/audit.jsonl /documents/{id}/download /rows",
+    "parts that scripts fetch": "/switcher /frame /mentions/{path} /drafts /names /first-call /tree /tree/folders "
+    "/presence/{path} /document-text /import/{id}/progress",
+}
+"""Those within a vault are written without its address."""
+
+
+def assert_fits(page):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{page.url} scrolls sideways"
+
+
+def test_the_tour_leaves_out_no_page(browser):
+    visited = [urlsplit(stop.address).path for stop in tour(browser)[1]]
+    wired = {path for handler in WIRING[HANDLERS] if "GET" in handler.http_methods for path in handler.paths}
+    left_out = set()
+    for path in wired:
+        pattern = re.sub(r"\{\w+:(\w+)\}", lambda part: ".+" if part[1] == "path" else "[^/]+", path)
+        if not path.startswith(FOR_PROGRAMS) and not any(re.fullmatch(pattern, each) for each in visited):
+            left_out.add(re.sub(r":\w+", "", path).removeprefix("/v/{owner}/{name}"))
+    assert left_out == set(" ".join(NOT_PAGES.values()).split()), "Add a stop to support/tour.py, or list it here."
+
+
+def test_everyone_can_use_every_page(browser):
+    tabs, stops = tour(browser)
+    faults = []
+    for stop in stops:
+        try:
+            look_at(tabs[stop.by], stop)
+        except AssertionError as fault:
+            faults.append(f"{stop.name}: {str(fault).splitlines()[0]}")
+    assert not faults, "\n".join(faults)
+
+
+def look_at(page, stop):
+    page.set_viewport_size(NARROW)
+    page.emulate_media(color_scheme="light")
+    stop.visit(page)
+    # Axe takes what is scrolled under the top bar for covered. Tab, below, shows that it comes out when it is needed.
+    page.evaluate("scrollTo(0, 0)")
+    assert_fits(page)
+    assert_accessible(page)
+    if not stop.address.startswith(FOR_PROGRAMS):
+        assert_no_internals(page, WRITTEN)
+    if is_open := page.locator(OPEN).count():
+        box = page.locator(OPEN).last.bounding_box()
+        assert box["x"] >= 0 and box["x"] + box["width"] <= NARROW["width"], "it opens beyond the screen's edge"
+    else:
+        assert_tab_reaches_all(page, "main")
+        page.set_viewport_size(WIDE)
+    page.emulate_media(color_scheme="dark")
+    assert_accessible(page, "color-contrast", "link-in-text-block")
+    if is_open:
+        assert_escape_closes(page)
+
 
 # It has no slash, so it is a valid file name too.
 ATTACK = "\"'><img src=x onerror=alert(1) class=pwned><svg onload=alert(1) class=pwned>{{7*7}}"
@@ -77,7 +141,7 @@ FILES = {
 }
 
 
-def test_hostile_text_stays_text_on_pages_that_everyone_can_use(browser, yard):
+def test_hostile_text_stays_text_and_fits_a_phone(browser, yard):
     page, source = browser.person(admin=True), yard.folder_of(FILES)
     git(source, "init")
     git(source, "add", "-A")
@@ -112,15 +176,17 @@ def test_hostile_text_stays_text_on_pages_that_everyone_can_use(browser, yard):
     others += ["/account/sign-ins"]
     for number, address in enumerate([VAULT + each for each in with_text] + others):
         page.emulate_media(color_scheme="dark" if number % 2 else "light")
-        page.set_viewport_size({"width": 1280, "height": 800})
+        page.set_viewport_size(WIDE)
         assert page.goto(address).status == (404 if address.endswith(f"/notes/{attack}.md") else 200), address
         page.wait_for_selector(".tree li" if address.startswith(VAULT) else "main", state="attached")
         page.wait_for_function("() => !document.querySelector('mermaid-diagram:defined:not(.broken) > pre')")
         assert number >= len(with_text) or ATTACK in page.locator("main").text_content(), address
         assert page.locator(".pwned, main script, [href^='javascript']").count() == 0, address
-        assert_accessible(page)
-        page.set_viewport_size({"width": 375, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, address
+        # The tour has no diagram, formula or embed.
+        if "/notes/" in address.removeprefix(VAULT) or "/files/" in address or "/edit/" in address:
+            assert_accessible(page)
+        page.set_viewport_size(NARROW)
+        assert_fits(page)
 
 
 def test_an_upload_cannot_run_and_a_form_cannot_be_forged(browser, yard):
