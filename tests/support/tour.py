@@ -272,7 +272,11 @@ def _signing_in(alice, server):
     yard, app = alice.yard, App(server)
     app.tokens(signed_in(yard, server))
     invitation = urlsplit(alice("create_invitation", team="crew", email="carol@example.org")["url"]).path
-    code = server.http().post("/oauth/device", data={"client_id": CLIENT_ID}).json()["user_code"]
+
+    def enter_code(page):
+        code = server.http().post("/oauth/device", data={"client_id": CLIENT_ID}).json()["user_code"]
+        _sending("Continue", {"The code": code})(page)
+
     return [
         Stop("sign in", "/login", by=None),
         Stop("wrong password", "/login", _sending("Sign in", {"Name": "erin", "Password": "a guess"}), by=None),
@@ -284,7 +288,7 @@ def _signing_in(alice, server):
         Stop("consent", app.url()),
         Stop("unknown app", app.url(client_id="unknown"), status=400),
         Stop("device", "/device"),
-        Stop("device consent", f"/device?user_code={code}"),
+        Stop("device consent", "/device", enter_code),
         Stop("goodbye", "/goodbye", by=None),
         Stop("not found", "/nowhere", by=None, status=404),
         Stop("api reference", "/api/v1/docs", by=None),
