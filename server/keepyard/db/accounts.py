@@ -42,6 +42,8 @@ class Account:
     server admin typed it, or their invitation was mailed to it. `claimed`: only a member's word stands for it."""
     formed_by_member: Annotated[bool, sql(server_default=false())] = False
     """Of a team. It is then its own people's, and follows no provider's group until the shell adopts it."""
+    email_typed_by: Annotated[str | None, sql(type_=String(32))] = None
+    """The id of the member on whose word a `claimed` address stands."""
 
     @property
     def own_email(self) -> str | None:

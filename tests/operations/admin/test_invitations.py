@@ -127,6 +127,7 @@ def test_an_address_that_a_member_typed_draws_in_nothing_meant_for_its_owner(db_
     server, share = db_yard.serve(), {"to": "boss@example.org", "role": "reader"}
     assert use(server, alice("create_invitation", team="crew", email="boss@example.org"), "puppet") == 303
     assert bob.refused("grant", **share)["code"] == 404
+    assert alice("grant", **share)["to"] == "puppet"
     db_yard.user("root", admin=True)
     assert use(server, db_yard.human("root")("create_invitation", email="boss@example.org"), "boss") == 303
     assert bob("grant", **share)["to"] == "boss"

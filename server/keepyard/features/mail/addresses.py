@@ -83,5 +83,6 @@ def address_to_confirm(context: Context, connection: Connection, url: str) -> st
 def _store(context: Context, connection: Connection, email: str, standing: EmailStanding) -> None:
     # A provider's sign-in must not find the account by it. Whoever had the mailbox for a moment could otherwise have
     # its owner sign in to an account of which they know the password.
-    accounts.change(connection, context.user.id, email=email, email_verified=False, email_standing=standing)
+    values = {"email": email, "email_verified": False, "email_standing": standing, "email_typed_by": None}
+    accounts.change(connection, context.user.id, **values)
     account_links.remove_all(connection, context.user.id)

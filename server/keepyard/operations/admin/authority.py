@@ -71,11 +71,13 @@ def open_offer(connection: Connection, record: VaultRecord) -> Account | None:
     return accounts.with_id(connection, record.offered_to) if stands else None
 
 
-def account_named(connection: Connection, name: str, kind: str | None = None) -> Account:
-    """By its name or, for a user, by their email address."""
+def account_named(
+    connection: Connection, name: str, kind: str | None = None, *, asker_id: str | None = None
+) -> Account:
+    """By its name or, for a user, by their email address. `asker_id` also finds those whom that member invited."""
     what = kind or "user or team"
     if "@" in name and kind != "team":
-        return _with_email(connection, checked_email(name.strip()))
+        return _with_email(connection, checked_email(name.strip()), asker_id)
     account = accounts.named(connection, checked_name(name, what))
     if account is None or account.deleted_at:
         raise NotFound(f"There is no {what} {quoted(name)}.", "Check the name, or add them first.")
@@ -84,13 +86,17 @@ def account_named(connection: Connection, name: str, kind: str | None = None) ->
     return account
 
 
-def _with_email(connection: Connection, email: str) -> Account:
-    # Any member can type an address, so that alone must not draw in what is meant for its owner.
-    users = [user for user in accounts.with_email(connection, email) if user.email_standing != "claimed"]
+def _with_email(connection: Connection, email: str, asker_id: str | None) -> Account:
+    # Any member can type an address, so that alone must not draw in what others mean for its owner.
+    users = [
+        user
+        for user in accounts.with_email(connection, email)
+        if user.email_standing != "claimed" or (asker_id and user.email_typed_by == asker_id)
+    ]
     if not users:
         remedy = (
             "Give their user name. Someone who was invited has to accept the invitation first, "
-            "and an address that only a member typed finds no one."
+            "and an address that only another member typed finds no one."
         )
         raise NotFound(f"No one here is known by the address {quoted(email)}.", remedy)
     if len(users) > 1:

@@ -132,7 +132,7 @@ def _set(context: Context, vault: Vault, to: str, role: Role | None) -> Granted:
     role_name = str(role) if role else None
     with keeping_admins(context) as connection:
         record = current(connection, vault.access)
-        account = account_named(connection, to)
+        account = account_named(connection, to, asker_id=context.caller.user_id)
         if account.kind == "user":
             _require_effect(connection, record, account, role)
         elif account.id == record.owner_id and _lowers(connection, record, account, role):

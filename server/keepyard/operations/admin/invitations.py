@@ -200,7 +200,7 @@ def accept(visitor: Visitor, secret: str, name: str, password: str) -> Account:
     with visitor.services.database.read() as connection:
         if is_reserved(connection, visitor.services.settings, user.name):
             raise name_taken(user.name)
-    user = user if link.vouched else replace(user, email_standing="claimed")
+    user = user if link.vouched else replace(user, email_standing="claimed", email_typed_by=invitation.inviter_id)
     context = visitor.as_user(user)
     store_user(context, user, lambda connection: redeem(context, connection, invitation))
     return user

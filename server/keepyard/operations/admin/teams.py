@@ -92,7 +92,7 @@ def list_teams(context: Context, arguments: Listing) -> Page[Team]:
 def join_team(context: Context, arguments: JoinTeam) -> Team:
     with keeping_admins(context) as connection:
         team = led_team(context, connection, arguments.team)
-        user = account_named(connection, arguments.user, "user")
+        user = account_named(connection, arguments.user, "user", asker_id=context.caller.user_id)
         held = accounts.teams_of(connection, user.id).get(team.name)
         put = set_member if held or context.caller.is_shell else invite_to_team
         put(context, connection, team, user, arguments.role or held or "member")
@@ -107,7 +107,7 @@ def leave_team(context: Context, arguments: Membership) -> LeftTeam:
             team = account_named(connection, name)
         else:
             team = led_team(context, connection, name)
-        user = account_named(connection, arguments.user, "user")
+        user = account_named(connection, arguments.user, "user", asker_id=context.caller.user_id)
         set_member(context, connection, team, user, None)
         held = vaults.granted(connection, user.id)
         keeps = {record.full_name: str(role) for record, role in held if record.owner_id == team.id}
