@@ -50,6 +50,9 @@ def test_a_person_follows_a_shared_vault_and_mutes_a_teams(crew):
     )
     assert fed_by(crew.agent()) == ["alice/personal", "alice/side", "bob/shared"]
     assert "owner/name" in alice.refused("set_user_settings", settings={"muted_vaults": "handbook"})["error"]
+    for vault in ("acme/handbook", "bob/shared"):
+        crew.human("bob")("rename_vault", vault=vault, to="renamed")
+    assert fed_by(crew.agent()) == ["alice/personal", "alice/side", "bob/renamed"]
 
 
 def vaults_in(reply):

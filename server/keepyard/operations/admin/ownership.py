@@ -23,6 +23,7 @@ from keepyard.operations.admin.authority import (
 from keepyard.operations.admin.vault_creation import require_free
 from keepyard.operations.admin.vaults import VaultDetails, details_of
 from keepyard.operations.common.operation import Effect, operation
+from keepyard.operations.common.options import OPTIONS
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import InVault
 from keepyard.vault.handle import Vault
@@ -98,8 +99,22 @@ def _hand_over(context: Context, connection: Connection, record: VaultRecord, ow
 def _move(context: Context, connection: Connection, old: VaultRecord, action: str, owner: Account, name: str) -> None:
     _require_movable(connection, old)
     require_free(connection, owner, name)
+    _rename_in_settings(context, connection, old, f"{owner.name}/{name}")
     vaults.change(connection, old.id, owner_id=owner.id, name=name)
     context.audit(connection, action, old.id, was=old.full_name, to=f"{owner.name}/{name}")
+
+
+def _rename_in_settings(context: Context, connection: Connection, old: VaultRecord, new: str) -> None:
+    """Or a muted vault would feed agents again. Someone who cannot read it must not learn its new name."""
+    lists = [option.name for option in context.wiring[OPTIONS] if option.lists_vaults]
+    for user in accounts.every(connection, "user"):
+        renamed = {
+            key: [new if each == old.full_name else each for each in user.settings[key]]
+            for key in lists
+            if old.full_name in user.settings.get(key, ())
+        }
+        if renamed and holds(connection, user, old.id, Role.READER):
+            accounts.change(connection, user.id, settings=user.settings | renamed)
 
 
 def _require_movable(connection: Connection, record: VaultRecord) -> None:

@@ -24,6 +24,8 @@ class Option(Generic[T]):
     """Whether it limits a vault's admins, so that only a server admin or the shell may set it."""
     label: str = ""
     """What a form calls it, where its name would not do."""
+    lists_vaults: bool = False
+    """Whether it is a user's list of vaults' names, which then follows a rename or a transfer."""
 
     @cached_property
     def adapter(self) -> TypeAdapter[T]:

@@ -30,6 +30,7 @@ FOLLOWED = Option[list[str]](
     [],
     "Vaults shared with you that feed your agents' context, as your own and your teams' do. Each is owner/name.",
     ("user",),
+    lists_vaults=True,
 )
 MUTED = Option[list[str]](
     "muted_vaults",
@@ -37,6 +38,7 @@ MUTED = Option[list[str]](
     [],
     "Your own or your teams' vaults that feed your agents only when a call or token names them. Each is owner/name.",
     ("user",),
+    lists_vaults=True,
 )
 
 
