@@ -35,7 +35,9 @@ def test_no_request_that_the_openapi_document_suggests_is_a_server_error(yard, m
     person("create_vault", name="alice/spare")
     # The fuzzer learns ids from replies, its own token's among them.
     own, revoke = person.context.caller.token.id, tokens.revoke
-    monkeypatch.setattr(tokens, "revoke", lambda on, token, at: token == own or revoke(on, token, at))
+    monkeypatch.setattr(
+        tokens, "revoke", lambda on, token, at, by: [] if token == own else revoke(on, token, at, by=by)
+    )
     (yard.folder / "schemathesis.toml").write_text(CONFIG)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/api/v1/openapi.json"]
     command += ["--url", server.url, "--header", f"Authorization: Bearer {person.secret}", "--seed", "1"]

@@ -70,12 +70,12 @@ def test_the_web_page_shows_an_agent_and_approves_only_what_was_read(yard, brows
         "Prompt": "dive: Go under water.",
         "Skills": "Review a note.",
         "Schedules": "Seven fish.",
-        "Memory": "+the heron is back",
+        "Memory": "the heron is back",
         "Hooks and tools": "<b>bold</b>",
     }
     for tab, text in expected.items():
         page.locator(".tabs").get_by_role("link", name=tab).click()
-        page.locator("main").get_by_text(text).wait_for()
+        page.locator("main ins" if tab == "Memory" else "main").get_by_text(text).wait_for()
     edit(yard, "tools/count.sh", "echo 8")
     page.get_by_role("button", name="Approve this content").click()
     page.get_by_text("changed after this page was loaded").wait_for()
