@@ -75,4 +75,4 @@ def test_a_stale_memory_leads_to_its_source_and_a_retired_one_is_not_offered_to_
         expect(page.locator(".prose")).to_contain_text("5433")
     page.goto("/v/alice/personal/activity/notes?folder=memroy")
     expect(page.get_by_text("No such folder")).to_be_visible()
-    expect(page.get_by_label("Folder")).to_have_value("memroy")
+    expect(page.get_by_role("textbox", name="Folder")).to_have_value("memroy")

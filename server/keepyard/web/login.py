@@ -9,6 +9,7 @@ from litestar.params import FromPath
 
 from keepyard.access.passkeys import CHALLENGE_LIFE
 from keepyard.errors import Conflict, Invalid, KeepyardError
+from keepyard.http.bodies import small_body
 from keepyard.http.replies import error_headers, json_response
 from keepyard.http.requests import AnyRequest, request_id, services_of
 from keepyard.http.threads import in_anonymous_turn
@@ -68,6 +69,8 @@ async def login(request: AnyRequest) -> Response[Any]:
 
 @post("/login/passkey/options", status_code=200)
 async def passkey_options(request: AnyRequest) -> Response[Any]:
+    await small_body(request)
+
     def view() -> Response[Any]:
         # Keeping a cookie that is there lets two tabs sign in at once.
         browser = session.cookie(request, "passkey") or secrets.token_urlsafe(32)
