@@ -84,7 +84,7 @@ def test_activity_the_audit_trail_and_settings_show_no_internals(browser, yard):
     expect(page.get_by_label("Folders left out")).to_have_value("A, B")
     page.goto("/admin/audit")
     assert_no_internals(page)
-    page.get_by_label("Action").select_option(label="Took someone out of a team")
+    page.locator("main").get_by_label("Action").select_option(label="Took someone out of a team")
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("main li")).to_contain_text(["bob is no longer in the team crew"])
 
@@ -94,7 +94,7 @@ def test_every_operation_has_words_in_the_audit_trail():
     verbs = (
         "Accepted Added Approved Archived Asked Began Changed Checked Chose Claimed Completed Confirmed Converted "
         "Corrected Counted Created Decided Declined Deleted Denied Discarded Downloaded Edited Ended Erased Exported "
-        "Finished Forgot Formed Gathered Gave Kept Lifted Listed Loaded Looked Made Merged Moved Opened Pinned "
+        "Finished Forgot Formed Gathered Gave Kept Let Lifted Listed Loaded Looked Made Merged Moved Opened Pinned "
         "Previewed Proposed Purged Put Ran Read Rebuilt Recalled Recorded Redacted Removed Renamed Renewed "
         "Reported Reset Restored Reviewed Saved Searched Set Signed Stored Synced Tested Ticked Took Transferred Undid "
         "Unlinked Updated Uploaded Verified Withdrew Wrote"
