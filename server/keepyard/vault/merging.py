@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from keepyard.errors import Conflict, quoted
-from keepyard.formats.safe_yaml import YamlLimits
-from keepyard.formats.well_formed import survives_merge
 from keepyard.git import refs
 from keepyard.git.trees import Delta, differences
 from keepyard.vault import transaction
 from keepyard.vault.changes import ChangeSet, CommitResult, Incoming, StoredChange
 from keepyard.vault.gate import Writing
 from keepyard.vault.lock import VaultBusy
+from keepyard.vault.push_merging import is_spoiled
 from keepyard.vault.push_rules import PushValidator
 from keepyard.vault.pushing import check_new_paths
 from keepyard.vault.storage import Storage
@@ -32,17 +31,14 @@ def preview_merge(storage: Storage, head: str, theirs: str) -> MergePreview:
         return MergePreview([], [])
     merged = refs.merge(repository, head, theirs)
     deltas = list(differences(repository.read, repository.tree_id(head), merged.tree))
-    conflicts = dict.fromkeys([*merged.conflicts, *(each.path for each in deltas if _breaks(storage, each, theirs))])
+    broken = [
+        path
+        for path, _, after in deltas
+        if after and after.is_file and after != repository.entry(theirs, path)
+        if is_spoiled(repository, storage.settings, path, after.id, (head, theirs))
+    ]
+    conflicts = dict.fromkeys([*merged.conflicts, *broken])
     return MergePreview([delta for delta in deltas if delta.path not in conflicts], list(conflicts))
-
-
-def _breaks(storage: Storage, delta: Delta, theirs: str) -> bool:
-    """Whether lines that git joined cleanly have spoiled a file's properties or data."""
-    read, other = storage.repository.read, storage.repository.entry(theirs, delta.path)
-    if not delta.after or not delta.after.is_file or delta.after == other:
-        return False
-    sides = [read(each.id) for each in (delta.before, other) if each and each.is_file]
-    return not survives_merge(delta.path, read(delta.after.id), sides, YamlLimits.of(storage.settings))
 
 
 def merge(writing: Writing, branch: str, theirs: str) -> CommitResult:

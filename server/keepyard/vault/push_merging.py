@@ -9,6 +9,7 @@ from keepyard.formats.well_formed import survives_merge
 from keepyard.git import refs
 from keepyard.git.repository import Repository
 from keepyard.git.trees import Delta, differences
+from keepyard.settings import Settings
 from keepyard.vault import transaction
 from keepyard.vault.gate import Writing
 from keepyard.vault.lock import VaultBusy
@@ -110,20 +111,19 @@ class Joining:
             for path, _, after in deltas
             if after and after.id not in whole and after != view.entry(self._tip, path)
         }
-        limits = YamlLimits.of(self._storage.settings)
-        broken = [
-            path
-            for path, blob in blended.items()
-            if not survives_merge(path, view.read(blob), self._sides(head, path), limits)
-        ]
+        sides, settings = (head, self._tip), self._storage.settings
+        broken = [path for path, blob in blended.items() if is_spoiled(view, settings, path, blob, sides)]
         if broken:
             message = f"Together with newer changes, yours would break the properties or data in {_named(broken)}."
             raise Conflict(message, _SETTLE)
         return Plan(head, deltas, is_merge=True, blended=list(blended.values()))
 
-    def _sides(self, head: str, path: str) -> list[bytes]:
-        entries = (self._view.entry(commit, path) for commit in (head, self._tip))
-        return [self._view.read(entry.id) for entry in entries if entry and entry.is_file]
+
+def is_spoiled(repository: Repository, settings: Settings, path: str, blob: str, sides: Sequence[str]) -> bool:
+    """Whether joining the lines of these commits has broken the properties or data of the file that it gave."""
+    entries = (repository.entry(commit, path) for commit in sides)
+    originals = [repository.read(entry.id) for entry in entries if entry and entry.is_file]
+    return not survives_merge(path, repository.read(blob), originals, YamlLimits.of(settings))
 
 
 def _named(paths: Sequence[str]) -> str:
