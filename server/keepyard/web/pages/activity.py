@@ -50,9 +50,8 @@ def commit_page(visit: Visit) -> Response[Any]:
 @page(f"{ACTIVITY}/undo", "POST")
 def undo_commit(visit: Visit) -> Response[Any]:
     undone = visit.call(undo, commit=visit.field("commit"))
-    return visit.go(
-        visit.here("activity"), undone.warning or ("Undone." if undone.changed else "That was already undone.")
-    )
+    back = visit.field("back") if visit.field("back") in ("inbox", "tasks") else "activity"
+    return visit.go(visit.here(back), undone.warning or ("Undone." if undone.changed else "That was already undone."))
 
 
 def _token_page(visit: Visit, token: str, hours: str, problem: Conflict | None = None) -> Response[Any]:

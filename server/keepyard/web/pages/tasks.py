@@ -12,7 +12,6 @@ from keepyard.index import listing
 from keepyard.operations.admin.grants import list_readers
 from keepyard.operations.browse.links import list_mentions
 from keepyard.operations.files.transfer import delete_file
-from keepyard.operations.history.undo import undo
 from keepyard.operations.memory.beliefs import last_writer
 from keepyard.operations.notes.brief import get_brief, write_brief
 from keepyard.operations.notes.tasks import edit_task, no_such_task, write_task
@@ -147,14 +146,6 @@ def _save(visit: Visit, path: str, changes: dict[str, str]) -> None:
         raise Invalid(f"{quoted(assignee)} cannot read this vault.", "Choose someone who can.").about("assignee")
     values = {name: value_of(name, text) for name, text in changes.items()}
     visit.call(edit_task, path=path, base_hash=file.hash, **values)
-
-
-@page(f"{VAULT}/take-back", "POST")
-def take_back(visit: Visit) -> Response[Any]:
-    """The Undo that the board and the inbox offer after a change."""
-    undone = visit.call(undo, commit=visit.field("commit"))
-    back = visit.here("inbox" if visit.field("back") == "inbox" else "tasks")
-    return visit.go(back, undone.warning or ("Undone." if undone.changed else "That was already undone."))
 
 
 @page(f"{VAULT}/brief")
