@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
-from support.browser import PASSWORD, assert_accessible
+from support.browser import PASSWORD, assert_accessible, assert_no_internals
 from support.oauth import App, signed_in
 from support.purging import SECRET, purge
 from support.stores import MemoryStore
@@ -152,3 +152,29 @@ def test_a_broken_agent_file_is_named_on_its_own_tab(yard):
     for tab, path in broken.items():
         page = person.get(f"/v/alice/imported/agent/{tab}").text
         assert set(re.findall(r"<code>([^<]*)</code></a> line", page)) == {path}
+
+
+def test_everyone_can_use_the_pages_of_a_partial_undo_and_of_unsaved_text(browser, yard):
+    page, agent = browser.person(viewport={"width": 360, "height": 700}), yard.agent(label="desk")
+
+    def check(heading):
+        expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert_no_internals(page)
+        for theme in ("light", "dark"):
+            page.emulate_media(color_scheme=theme)
+            assert_accessible(page)
+
+    agent.put("gone.md", "One.")
+    agent.put("stays.md", "Two.")
+    yard.human().put("stays.md", "Mine.")
+    page.goto(f"{VAULT}/activity/token?token=desk")
+    page.get_by_role("button", name="Undo the rest").press("Enter")
+    check("Only part was undone")
+
+    page.goto(f"{VAULT}/inbox")
+    page.locator("main textarea").fill("Ring the printer")
+    page.context.clear_cookies()
+    page.keyboard.press("Control+Enter")
+    check("Not saved")
+    expect(page.get_by_label("Here is your text")).to_have_value("Ring the printer")
