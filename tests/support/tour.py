@@ -93,8 +93,10 @@ def _here(name, rest="", then=None, **options):
 def _clicking(*selectors, until=None):
     def click(page):
         for selector in selectors:
-            if not page.locator(selector).first.is_visible() and page.locator("[data-menu]").is_visible():
-                page.click("[data-menu]")
+            # With the sidebar open, what is not there yet is still loading.
+            opener = page.locator("[data-menu][aria-expanded=false]")
+            if not page.locator(selector).first.is_visible() and opener.is_visible():
+                opener.click()
             page.locator(selector).first.click()
         if until:
             page.locator(until).first.wait_for()
