@@ -6,10 +6,10 @@ import subprocess
 
 from bench.installation import await_meilisearch, connect, installation, report, seconds
 from bench.wire import percentile, timed
-from bench.workload import interleaved, notes_in
+from bench.workload import SEARCHES, interleaved, notes_in
 from support.programs import git
 
-TARGETS = {"read": 1.5, "write": 1.5, "backlinks": 1.5, "history": 1.5, "search": 4}
+TARGETS = {"read": 1.5, "write": 1.5, "backlinks": 1.5, "history": 1.5, **dict.fromkeys(SEARCHES, 3)}
 
 
 def tenfold(source, folder):
@@ -64,4 +64,7 @@ def run(options):
         for kind, target in TARGETS.items():
             grown, usual = (percentile(samples[each, kind], 50) for each in (name, "usual"))
             report(f"{label}: {kind}", grown, usual, "ms", target)
+        for kind in SEARCHES:
+            grown, usual = (percentile(samples[each, kind], 95) for each in (name, "usual"))
+            report(f"{label}: {kind}, p95", grown, usual, "ms", 3)
         report(f"{label}: import", imports[name], imports["usual"], "s", 12)

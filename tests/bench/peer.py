@@ -7,8 +7,8 @@ import subprocess
 from contextlib import closing
 
 from bench.installation import await_meilisearch, connect, installation, report, resident_mb, seconds
-from bench.wire import OLDER, Wire, percentile
-from bench.workload import interleaved
+from bench.wire import NEWEST, OLDER, Wire, percentile
+from bench.workload import SEARCHES, interleaved
 
 VAULT = "alice/bench"
 
@@ -71,14 +71,14 @@ def run(options):
     def compare(name, among, kind, rank, target):
         report(name, percentile(among["ours", kind], rank), percentile(among["peer", kind], rank), "ms", target)
 
-    embedded = not options.full
-    print(f"{'':36} {'Keepyard':>8} {'peer':>8}")
-    compare("durable write, p50", samples, "write", 50, 1 / 5)
-    compare("backlinks, p50", samples, "backlinks", 50, 1 / 5)
-    compare("search, p50", samples, "search", 50, 1 if embedded else None)
-    compare("search, p95", samples, "search", 95, 1 / 2 if embedded else None)
-    compare("read, p50, newest revision", samples, "read", 50, 3)
-    compare("read, p50, older revision", old, "read", 50, 5)
+    print(f"{'':44} {'Keepyard':>8} {'peer':>8}")
+    compare("durable write, p50", samples, "write", 50, 0.08)
+    compare("backlinks, p50", samples, "backlinks", 50, 0.10)
+    for kind, words in SEARCHES.items():
+        compare(f"{kind}, p50", samples, kind, 50, 1 if words else 0.8)
+        compare(f"{kind}, p95", samples, kind, 95, None)
+    compare(f"read, p50, {NEWEST}", samples, "read", 50, 2.5)
+    compare(f"read, p50, {OLDER}", old, "read", 50, 2.5)
     report("import until searchable", our_import, their_import, "s", 1)
     report("restart to first search", our_restart, their_restart, "s", 1 / 3)
     report("resident memory, at the end", *memory, "MB", 1)

@@ -6,7 +6,7 @@ import statistics
 import time
 from urllib.parse import urlsplit
 
-NEWEST, OLDER = "2026-07-28", "2025-11-25"
+NEWEST, OLDER = "2026-07-28", "2025-06-18"
 
 
 class Wire:

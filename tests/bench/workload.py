@@ -3,8 +3,12 @@
 import random
 import re
 from collections import defaultdict
+from pathlib import Path
 
 from bench.wire import timed
+
+SEARCHES = {"search, a name": 0, "search, one word": 1, "search, two words": 2, "search, six words": 6}
+"""How many words in a row each kind of query takes from a note. With none it is the note's name, hyphens as spaces."""
 
 
 def notes_in(folder):
@@ -12,27 +16,26 @@ def notes_in(folder):
     return sorted(path for path in paths if "/." not in f"/{path}")
 
 
-def queries(folder, count, seed=0):
-    """In turn: a note's name, one or two words of a note, and a run of six. No two are the same."""
-    chance, paths, found = random.Random(seed), notes_in(folder), {}
+def queries(folder, count, kind):
+    """Queries of one kind from notes drawn at random. No two are the same."""
+    chance, paths, found, size = random.Random(kind), notes_in(folder), {}, SEARCHES[kind]
     while len(found) < count:
         path = chance.choice(paths)
-        words = re.findall(r"[^\W\d_]{3,}", (folder / path).read_text(errors="replace"))
-        size = (0, 1, 2, 6)[len(found) % 4]
+        words = re.findall(r"[^\W\d_]{3,}", (folder / path).read_text(errors="replace").lower())
         start = chance.randrange(max(1, len(words) - size))
-        picked = words[start : start + size] if size else re.findall(r"\w+", path.rpartition("/")[2][:-3])
-        if picked:
-            found[" ".join(picked).lower()] = None
+        if query := " ".join(words[start : start + size]) if size else Path(path).stem.replace("-", " "):
+            found[query] = None
     return list(found)
 
 
-def interleaved(servers, folder, calls, kinds=("read", "backlinks", "search", "write")):
+def interleaved(servers, folder, calls, kinds=("read", "backlinks", *SEARCHES, "write")):
     """Milliseconds by (server, kind). Each call goes to every server in turn, so that noise falls on all alike."""
     samples, paths = defaultdict(list), notes_in(folder)
     for kind in kinds:
-        chosen = (
-            queries(folder, calls) if kind == "search" else random.Random(kind).sample(paths, min(calls, len(paths)))
-        )
+        if kind in SEARCHES:
+            chosen = queries(folder, calls, kind)
+        else:
+            chosen = random.Random(kind).sample(paths, min(calls, len(paths)))
         for number, each in enumerate(chosen):
             for name, tool in servers.items():
                 timings = samples[name, kind]
@@ -40,7 +43,7 @@ def interleaved(servers, folder, calls, kinds=("read", "backlinks", "search", "w
                     note = tool("read_note", path=each)
                     content = f"{note['content']}\nEdit {number}.\n"
                     timed(timings, tool, "write_note", path=each, content=content, baseHash=note["hash"])
-                elif kind == "search":
+                elif kind in SEARCHES:
                     timed(timings, tool, "search", query=each)
                 else:
                     timed(timings, tool, "read_note" if kind == "read" else "get_backlinks", path=each)

@@ -51,7 +51,7 @@ def main():
             timed(floor, bare_commit, bare, path, content.encode())
     for name, samples in (("write_note over MCP", ours), ("bare pygit2 commit", floor)):
         print(f"{name:22} p50 {percentile(samples, 50):6.1f} ms   p95 {percentile(samples, 95):6.1f} ms")
-    print(f"ratio at p50: {percentile(ours, 50) / percentile(floor, 50):.2f} (target: at most 2)")
+    print(f"ratio at p50: {percentile(ours, 50) / percentile(floor, 50):.2f} (target: at most 1.4)")
 
 
 if __name__ == "__main__":
