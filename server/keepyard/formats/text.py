@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import chardet
+from chardet import EncodingEra
+from chardet.pipeline.orchestrator import _run_pipeline_core as rank_encodings
 
 from keepyard.errors import Invalid, quoted
 
@@ -16,12 +17,12 @@ BOM = "\ufeff"
 
 # Each of these reads plain ASCII as ASCII, or is UTF-16 or UTF-32. UTF-7, HZ and ISO-2022 would misread valid UTF-8,
 # and Mac Roman and the western DOS pages too often win on short texts in the far commoner Windows-1252.
-_ENCODINGS = (
+_ENCODINGS = frozenset({
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *(f"cp{page}" for page in (866, 874, 932, 949, *range(1250, 1259))),
     *(f"iso8859-{part}" for part in (2, 5, 7, 15)),
     *("koi8-r", "koi8-u", "euc_jis_2004", "gb18030", "big5hkscs"),
-)
+})  # fmt: skip
 _MOST_DETECTED = 10_000
 _detected: dict[str, str] = {}
 _LONE_CR = re.compile(r"\r(?!\n)")
@@ -97,8 +98,10 @@ def _encoding_of(data: bytes) -> str:
     if (encoding := _detected.get(digest := content_hash(data))) is None:
         if len(_detected) >= _MOST_DETECTED:
             _detected.clear()
-        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
-        encoding = _detected[digest] = found["encoding"] or "utf-8"
+        # `chardet.detect` is this step and then a guess at the language, which takes twenty times as long and has no
+        # switch. The step is not public, so pyproject.toml pins chardet's version.
+        best = rank_encodings(data, EncodingEra.ALL, len(data) + 1, include_encodings=_ENCODINGS)[0]
+        encoding = _detected[digest] = best.encoding or "utf-8"
     return encoding
 
 

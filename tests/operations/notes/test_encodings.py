@@ -1,8 +1,9 @@
+import chardet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keepyard.formats.text import decode
+from keepyard.formats.text import _ENCODINGS, _encoding_of, decode
 
 SENTENCES = {
     "cp1251": "Договор с поставщиком подписан вчера вечером.",
@@ -40,6 +41,20 @@ def test_valid_utf8_is_never_misread(pieces):
     text = "".join(pieces)
     decoded = decode(text.encode())
     assert (decoded.text, decoded.warning, decoded.encode(f"{text}日")) == (text, None, f"{text}日".encode())
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(
+    st.lists(
+        st.sampled_from([note(sentence).encode(encoding) for encoding, sentence in SENTENCES.items()])
+        | st.sampled_from(TRAPS).map(str.encode)
+        | st.binary(max_size=8),
+        max_size=3,
+    ).map(b"".join)
+)
+def test_skipping_chardets_guess_at_the_language_changes_no_encoding(data):
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)
+    assert _encoding_of(data) == (found["encoding"] or "utf-8")
 
 
 def test_the_whole_file_decides_its_encoding():
