@@ -45,9 +45,11 @@ def error_response(request: AnyRequest, failure: Exception) -> Response[bytes]:
 async def send_error(scope: Scope, send: Send, failure: Exception, headers: dict[str, str] | None = None) -> None:
     """The same reply, for code that speaks ASGI directly."""
     error = for_caller(failure, request_id(scope))
-    body = to_json(error.body()).encode()
-    all_headers = {"content-type": "application/json", "content-length": str(len(body))}
-    all_headers |= error_headers(error) | (headers or {})
-    raw = [(name.encode(), value.encode()) for name, value in all_headers.items()]
-    await send({"type": "http.response.start", "status": error.code, "headers": raw})
+    await send_json(send, to_json(error.body()).encode(), error.code, error_headers(error) | (headers or {}))
+
+
+async def send_json(send: Send, body: bytes, status: int = 200, headers: dict[str, str] | None = None) -> None:
+    raw = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    raw += [(name.encode(), value.encode()) for name, value in (headers or {}).items()]
+    await send({"type": "http.response.start", "status": status, "headers": raw})
     await send({"type": "http.response.body", "body": body, "more_body": False})

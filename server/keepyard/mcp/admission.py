@@ -1,14 +1,13 @@
 """Decides whether one HTTP request to an MCP URL may be served, and tells a client that may not how to get a token."""
 
 import base64
-import json
 
-from litestar.types import Message, Receive, Scope, Send
+from litestar.types import Receive, Scope, Send
 
 from keepyard.access.resources import RESOURCE_METADATA, SCOPES, mcp_path
 from keepyard.errors import Forbidden, KeepyardError, NotFound, Unauthenticated
 from keepyard.http.replies import send_error
-from keepyard.http.requests import bearer, header, in_thread, origin_of, request_id, token_holder
+from keepyard.http.requests import bearer, header, origin_of, request_id, token_holder
 from keepyard.logs import for_caller
 from keepyard.mcp import tools
 from keepyard.operations.admin.rates import count_request
@@ -20,14 +19,11 @@ SESSION = b"mcp-session-id"
 
 
 class Admission:
-    """The check is made once, by whichever comes first: the work, or the reply.
-
-    A tool call thus needs one trip to a thread, not two. Nothing runs unchecked, since the only way to a `Context` is
-    through here, and nothing is said unchecked, since every reply passes `guarding`.
-    """
+    """The check is made once, when first asked for. Nothing runs unchecked, since only this gives a `Context`."""
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
-        self.body = b""
+        self.tool: str | None = None
+        """The tool that the request calls."""
         self.scope, self.receive = scope, receive
         self._holder: Context | None = None
         self._verdict: Context | KeepyardError | None = None
@@ -39,28 +35,15 @@ class Admission:
 
     def context(self) -> Context:
         """The same, once the request has been counted against the token's rate limit. It blocks."""
-        if isinstance(verdict := self._decide(), KeepyardError):
-            raise verdict
-        return verdict
-
-    def guarding(self, send: Send) -> Send:
-        async def guarded(message: Message) -> None:
-            verdict = self._verdict or await in_thread(self._decide)
-            if isinstance(verdict, Context):
-                await send(message)
-            elif message["type"] == "http.response.start":
-                await refuse(self.scope, send, verdict)
-
-        return guarded
-
-    def _decide(self) -> Context | KeepyardError:
         if self._verdict is None:
             try:
                 context = self.holder()
-                count_request(context, spared=lambda: _records_evidence(context, self.body))
+                count_request(context, spared=lambda: _records_evidence(context, self.tool))
                 self._verdict = context
             except Exception as error:
                 self._verdict = for_caller(error, request_id(self.scope))
+        if isinstance(self._verdict, KeepyardError):
+            raise self._verdict
         return self._verdict
 
 
@@ -97,12 +80,10 @@ def _challenge(scope: Scope) -> str:
     return f'Bearer {error}resource_metadata="{metadata}", scope="{" ".join(SCOPES)}"'
 
 
-def _records_evidence(context: Context, body: bytes) -> bool:
+def _records_evidence(context: Context, tool: str | None) -> bool:
     try:
-        message = json.loads(body)
-        operation = tools.find(context, message["params"]["name"])
-        return message["method"] == "tools/call" and operation.effect is Effect.OBSERVE
-    except (ValueError, LookupError, TypeError, RecursionError, NotFound):
+        return tool is not None and tools.find(context, tool).effect is Effect.OBSERVE
+    except NotFound:
         return False
 
 

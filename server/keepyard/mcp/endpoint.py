@@ -3,17 +3,22 @@
 import base64
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 from litestar.types import Message, Receive, Scope, Send
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from keepyard.access.caller import one_line
+from keepyard.errors import KeepyardError
 from keepyard.http.bodies import check_json, json_limit, read_body
+from keepyard.http.replies import send_json
 from keepyard.http.requests import bearer, header, in_thread
 from keepyard.http.threads import in_turn, vault_named
+from keepyard.mcp import tools
 from keepyard.mcp.admission import SESSION, Admission, refuse
-from keepyard.mcp.server import Request, build_server
+from keepyard.mcp.calls import ToolCall, tool_call_in
+from keepyard.mcp.server import Request, build_server, run_for
 from keepyard.operations.common.services import Context
 from keepyard.settings import Settings
 
@@ -33,15 +38,29 @@ class Endpoint:
             # Only a caller who is known may have the server read a large body, or do more than parse a tool call.
             if not (_is_small(scope) and bearer(scope)):
                 await in_thread(admission.holder)
-            body = admission.body = await read_body(scope, receive)
+            body = await read_body(scope, receive)
             if len(body) > _SMALL_BODY:
                 await in_thread(lambda: check_json(body.decode(json.detect_encoding(body), "replace")))
-            if b'"tools/call"' not in body:
+            if call := tool_call_in(scope, body):
+                reply = await _answer(admission, call)
+            else:
                 await in_thread(admission.context)
         except Exception as error:
             return await refuse(scope, send, error)
-        send = _with_session(body, admission.guarding(send))
-        await self.manager.handle_request(cast(Any, scope), _replay(body, receive), send)
+        if call:
+            return await send_json(send, reply)
+        await self.manager.handle_request(cast(Any, scope), _replay(body, receive), _with_session(body, send))
+
+
+async def _answer(admission: Admission, call: ToolCall) -> bytes:
+    """The caller is admitted and served in one trip to a thread. Raises if they are not admitted."""
+    admission.tool = call.name
+    work = partial(run_for, call.client, lambda context: call.reply(tools.use(context, call.name, call.arguments)))
+    try:
+        return await in_turn(admission, admission.context, vault_named(call.arguments.get("vault")), call.name, work)
+    except KeepyardError as error:
+        await in_thread(admission.context)
+        return call.reply(tools.failure(error))
 
 
 async def _run(request: Request, kind: str, vault: object, work: Callable[[Context], Any]) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from mcp import types
@@ -21,6 +22,7 @@ Request = ServerRequestContext[Any, Any]
 Runner = Callable[[Request, str, object, Callable[[Context], Any]], Awaitable[Any]]
 """Given a kind of call and the vault that it names, runs work in a thread for the caller, or raises a KeepyardError."""
 
+SERVER_INFO = {"name": "keepyard", "version": __version__}
 INSTRUCTIONS = """\
 Keepyard holds markdown vaults that people and agents share. Each change is a git commit in your name, \
 which a person can see and undo.
@@ -38,24 +40,28 @@ Without one, get_context and recall_memory also span your other vaults and your 
 A failure is {error, code, reason}, and its text says what to do next."""
 
 
+def run_for(client: str | None, work: Callable[[Context], T], context: Context) -> T:
+    """Run `work` for the client of that name, if it gave one. Every failure is a KeepyardError."""
+    if client is not None:
+        context = replace(context, caller=replace(context.caller, client=one_line(client)))
+    try:
+        return work(context)
+    except Exception as error:
+        raise for_caller(error, context.caller.request_id) from None
+
+
 def build_server(runner: Runner) -> Server[Any]:
     async def run(request: Request, work: Callable[[Context], T], kind: str, vault: object = None) -> T:
-        def identified(context: Context) -> T:
-            introduced = request.session.client_params
-            if introduced and introduced.client_info:
-                context = replace(context, caller=replace(context.caller, client=one_line(introduced.client_info.name)))
-            try:
-                return work(context)
-            except Exception as error:
-                raise for_caller(error, context.caller.request_id) from None
-
-        result: T = await runner(request, kind, vault, identified)
+        introduced = request.session.client_params
+        client = introduced.client_info.name if introduced else None
+        result: T = await runner(request, kind, vault, partial(run_for, client, work))
         return result
 
     async def list_tools(request: Request, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return types.ListToolsResult(tools=await answer(request, tools.listing))
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
+        """For stdio. Over HTTP, the endpoint answers tool calls itself."""
         name, given = params.name, params.arguments or {}
         try:
             return await run(request, lambda context: tools.use(context, name, given), name, given.get("vault"))
@@ -86,8 +92,8 @@ def build_server(runner: Runner) -> Server[Any]:
         return await answer(request, lambda context: resources.contents(context, params.uri))
 
     server = Server(
-        "keepyard",
-        version=__version__,
+        SERVER_INFO["name"],
+        version=SERVER_INFO["version"],
         instructions=INSTRUCTIONS,
         # No argument is mirrored in a header. Saying so spares the SDK a listing of every tool on each call.
         get_tool_input_schema=lambda _: None,
