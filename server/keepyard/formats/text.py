@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -78,10 +77,6 @@ class Decoded:
 
 def decode(data: bytes) -> Decoded:
     """Never fails. What is not text in any encoding is read as UTF-8, with \ufffd for each byte that does not fit."""
-    # Detection takes longer than all the rest of a read. Only zeros can show valid UTF-8 to be UTF-16 or UTF-32.
-    if 0 not in data:
-        with suppress(UnicodeDecodeError):
-            return Decoded(data.decode())
     encoding, mark = _encoding_of(data).removesuffix("-sig"), b""
     if encoding in ("utf-16", "utf-32"):
         # Python's codecs of these names would write the file back in this machine's byte order.
