@@ -6,6 +6,7 @@ python-frontmatter loads the YAML but cannot find it: it strips the text and giv
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from keepyard.errors import TooLarge
@@ -25,7 +26,7 @@ _HIDE = {ord(character): 0x10FF00 + number for number, character in enumerate("!
 _REVEAL = {hidden: shown for shown, hidden in _HIDE.items()}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Frontmatter:
     """Offsets count characters of the note's text. With no frontmatter, `start`, `end` and `body` are equal."""
 
@@ -47,8 +48,14 @@ class Frontmatter:
 
     def get(self, *names: str) -> Any:
         """The first of these properties that has a value, whatever the case of its key."""
-        lowered = {key.lower(): value for key, value in reversed(self.properties.items())}
-        return next((value for name in names if (value := self.properties.get(name) or lowered.get(name))), None)
+        for name in names:
+            if value := self.properties.get(name) or self._by_lower_key.get(name):
+                return value
+        return None
+
+    @cached_property
+    def _by_lower_key(self) -> dict[str, Any]:
+        return {key.lower(): value for key, value in reversed(self.properties.items())}
 
 
 def read_frontmatter(text: str, limits: YamlLimits = DEFAULT_LIMITS) -> Frontmatter:
@@ -155,7 +162,7 @@ def revealed(value: Any) -> Any:
 
 def texts_in(value: Any) -> Iterator[str]:
     """Every text in a property's value, however it is nested."""
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from texts_in(item)
     elif value:

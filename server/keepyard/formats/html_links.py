@@ -7,7 +7,7 @@ from urllib.parse import quote
 from keepyard.formats.markdown import Link, file_link, masked
 from keepyard.formats.note import Note
 
-_TAG = re.compile(r"""(?<!\\)<(?:a|img|audio|video|source|iframe|embed)\s(?:[^<>"']|"[^"<]*"|'[^'<]*')*+>""", re.I)
+_TAG = re.compile(r"""<(?<!\\<)(?:a|img|audio|video|source|iframe|embed)\s(?:[^<>"']|"[^"<]*"|'[^'<]*')*+>""", re.I)
 _ATTRIBUTE = re.compile(r"""(?<=\s)([\w:-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 _ANCHOR = re.compile(r"(?<!&)#")
 

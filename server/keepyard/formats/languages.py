@@ -34,7 +34,7 @@ def languages_of(written: Collection[str]) -> list[str]:
     """The likeliest language of these distinct words, or the few that tie. Nothing for English."""
     speakers = _speakers()
     telling = speakers.keys() & written
-    if not telling:
+    if not telling or (len(telling) < _LEAST_SHARE * len(written) and "".join(written).isascii()):
         return []
     votes = Counter(chain.from_iterable(map(speakers.__getitem__, telling)))
     most = max(votes.values())

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
 import pyromark
@@ -33,14 +33,14 @@ _TAG_BODY = r"[^\s\0-,.:-@\[-^`{-\xbf\u2000-\u200c\u200e-\u206f\u2e00-\u2e7f\u30
 _TAG = re.compile(f"#(?<![^\\s*~>|（，。、；]#)({_TAG_BODY})")
 TAG_WORD = re.compile(_TAG_BODY)
 _HTML_CODE = re.compile(r"<(pre|code|script|style)\b.*?(?:</\1\s*>|\Z)", re.I | re.S)
-_OPENER = re.compile(r"%%|<!--|(?<!\\)\$\$")
+# A pattern is searched for many times faster if it starts with a character than with a look behind.
+_OPENER = re.compile(r"%%|<!--|\$(?<!\\\$)\$")
 _LEADS_A_LINE = re.compile(r"^[ \t>]*(?:[-*+] +|[0-9]+[.)] +)?(?=%%|<!--|\$\$)", re.M)
-_NOT_A_LINE_END = re.compile(r"[^\r\n]")
+_WITHIN_A_LINE = re.compile(r"[^\r\n]+")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?! )|//", re.I)
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     target: str
     """The file as it was written, without its anchor. Empty for a link within the same note."""
     anchor: str
@@ -80,13 +80,14 @@ class Markdown:
 def scan(text: str, start: int = 0) -> Markdown:
     """Scan `text` from `start`, which is where a note's frontmatter ends."""
     body = with_line_feeds(text[start:])
-    code, not_prose, html, headings, links = _structure(body)
+    code, not_prose, html, headings, links = _in_characters(body, _structure(body))
     for begin, end in html:
         code += [(begin + found.start(), begin + found.end()) for found in _HTML_CODE.finditer(body[begin:end])]
     visible = masked(body, code)
     hidden, unclosed = _hidden(visible)
     if _may_hide(headings, hidden):
-        headings = _structure(_blanked(body, hidden))[3]
+        blanked = _blanked(body, hidden)
+        (headings,) = _in_characters(blanked, _structure(blanked)[3:4])
     wikilinks = wikilinks_in(visible, start)
     # `[[a]](b)` is a wikilink followed by text, though CommonMark sees one link.
     wiki_starts = {link.start for link in wikilinks}
@@ -112,16 +113,14 @@ def scan(text: str, start: int = 0) -> Markdown:
 
 def _hidden(visible: str) -> tuple[list[tuple[int, int]], int | None]:
     spans: list[tuple[int, int]] = []
-    if not any(mark in visible for mark in ("%%", "$$", "<!--")):
-        return spans, None
-    leading = {found.end() for found in _LEADS_A_LINE.finditer(visible)}
-    position, unclosed, exhausted = 0, None, set()
+    leading = _leading(visible) if "$$" in visible else set()
+    position, unclosed, exhausted = 0, [], set()
     while opener := _OPENER.search(visible, position):
         begin, position, closer = opener.start(), opener.end(), opener[0].replace("<!--", "-->")
         end = -1 if closer in exhausted else visible.find(closer, position)
         if end < 0:
             exhausted.add(closer)
-            unclosed = begin if unclosed is None and begin in leading else unclosed
+            unclosed.append(begin)
             continue
         inside = visible[position:end]
         # Two prices, each rated $$, make no formula of what lies between them.
@@ -129,7 +128,12 @@ def _hidden(visible: str) -> tuple[list[tuple[int, int]], int | None]:
             continue
         position = end + len(closer)
         spans.append((begin, position))
-    return spans, unclosed
+    return spans, min(_leading(visible).intersection(unclosed), default=None) if unclosed else None
+
+
+def _leading(visible: str) -> set[int]:
+    """Where the comments and formulas that start a line begin."""
+    return {found.end() for found in _LEADS_A_LINE.finditer(visible)}
 
 
 def _has_gap(text: str) -> bool:
@@ -152,7 +156,7 @@ def _blanked(body: str, spans: list[tuple[int, int]]) -> str:
     for begin, end in spans:
         is_whole_line = body[begin - 1 : begin] in ("", "\n") and body[end : end + 1] in ("", "\r", "\n")
         if is_whole_line or "\n" in body[begin:end]:
-            parts += [body[position:begin], _NOT_A_LINE_END.sub(" ", body[begin:end])]
+            parts += [body[position:begin], _WITHIN_A_LINE.sub(lambda run: " " * len(run[0]), body[begin:end])]
             position = end
     return "".join(parts) + body[position:]
 
@@ -198,7 +202,7 @@ def file_link(destination: str, embed: bool, start: int, end: int) -> Link | Non
 
 
 def _structure(body: str) -> tuple[list[Any], ...]:
-    """Spans of code, of other text that holds no tags, of HTML blocks, of headings and of markdown links."""
+    """Byte spans of code, of other text that holds no tags, of HTML blocks, of headings and of markdown links."""
     code: list[Any] = []
     not_prose: list[Any] = []
     html: list[Any] = []
@@ -211,41 +215,42 @@ def _structure(body: str) -> tuple[list[Any], ...]:
             if words is not None:
                 words.append(" ")
             continue
+        if words is None and ("Text" in event or "End" in event):
+            continue
         ((kind, value),) = event.items()
         detail: Any = value
-        if kind == "Text":
-            if words is not None:
-                words.append(detail)
-        elif kind == "Start":
+        if kind == "Start":
             place = span["start"], span["end"]
-            if detail == "HtmlBlock":
-                html.append(place)
-            elif element_name(detail) in CONTAINERS:
+            (name,) = detail if isinstance(detail, dict) else (detail,)
+            if name in CONTAINERS:
                 nested_until = max(nested_until, span["end"])
-            elif isinstance(detail, str):
-                continue
-            elif "CodeBlock" in detail:
-                code.append(place)
-            elif "Heading" in detail:
-                words = [] if span["start"] >= nested_until else None
-            elif link := detail.get("Link") or detail.get("Image"):
+            elif name in ("Link", "Image"):
                 not_prose.append(place)
-                if link["link_type"] not in ("Autolink", "Email"):
-                    links.append((*place, link["dest_url"], "Image" in detail))
-        elif kind == "End":
-            if words is not None and isinstance(detail, dict) and "Heading" in detail:
-                headings.append((span["start"], span["end"], int(detail["Heading"][1]), "".join(words).strip()))
-                words = None
+                if detail[name]["link_type"] not in ("Autolink", "Email"):
+                    links.append((*place, detail[name]["dest_url"], name == "Image"))
+            elif name == "Heading":
+                words = [] if span["start"] >= nested_until else None
+            elif name == "CodeBlock":
+                code.append(place)
+            elif name == "HtmlBlock":
+                html.append(place)
         elif kind in ("Code", "InlineMath", "DisplayMath", "InlineHtml"):
             (code if kind == "Code" else not_prose).append((span["start"], span["end"]))
             if words is not None and kind != "InlineHtml":
                 words.append(detail)
-    groups = code, not_prose, html, headings, links
-    return groups if body.isascii() else _in_characters(body, groups)
+        elif words is not None:
+            if kind == "Text":
+                words.append(detail)
+            elif kind == "End" and isinstance(detail, dict) and "Heading" in detail:
+                headings.append((span["start"], span["end"], int(detail["Heading"][1]), "".join(words).strip()))
+                words = None
+    return code, not_prose, html, headings, links
 
 
 def _in_characters(text: str, groups: tuple[list[Any], ...]) -> tuple[list[Any], ...]:
     """Turn the byte offsets that lead each item into character offsets."""
+    if text.isascii():
+        return groups
     characters = character_offsets(text.encode(), (offset for group in groups for item in group for offset in item[:2]))
     return tuple([(characters[item[0]], characters[item[1]], *item[2:]) for item in group] for group in groups)
 

@@ -20,16 +20,16 @@ _LEAST_USES, _USUAL_LENGTH = 2, 300
 """The lowest grade is that of this many uses in a note of this many words. Sparser stems get none."""
 
 
-def graded(columns: Sequence[str]) -> str:
+def graded(columns: Sequence[list[str]]) -> str:
     """The stems that have a grade in a note, each behind its digit."""
-    *header, body = (column.split() for column in columns)
+    *header, body = columns
     uses = Counter(body)
     for stems, weight in zip(header, COLUMN_WEIGHTS, strict=False):
         uses.update(stems * weight)
     least = _LEAST_USES * (0.25 + 0.75 * (len(body) + sum(map(len, header))) / _USUAL_LENGTH)
-    return " ".join(
-        [f"{min(int(2 * math.log2(count / least)), GRADES[0])}{stem}" for stem, count in uses.items() if count >= least]
-    )
+    counts = {count for count in set(uses.values()) if count >= least}
+    digits = {count: str(min(int(2 * math.log2(count / least)), GRADES[0])) for count in counts}
+    return " ".join([digits[count] + stem for stem, count in uses.items() if count in digits])
 
 
 def at_grade(stems: Iterable[str], grade: int) -> list[str]:

@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from keepyard.formats.frontmatter import texts_in
@@ -33,6 +34,8 @@ class Searchable(NamedTuple):
     day: str | None
     columns: list[str]
     """Names, tags, properties and body. Every stem has a space on both sides, so a substring search finds it."""
+    length: int
+    """How many stems the columns have."""
     graded: str
     spellings: str
     forms: str
@@ -57,17 +60,20 @@ def analyse(
         [passage.text for passage in passages],
     ]
     lines = [[_line(text) for text in texts] for texts in fields]
-    spellings = dict.fromkeys(" ".join([line.words for field in lines for line in field]).split())
+    distinct = dict.fromkeys(chain.from_iterable([line.words for field in lines for line in field]))
+    spellings = dict.fromkeys(" ".join(distinct).split())
     # Names, tags and properties are too short to show a language, so they are taken with the first passage.
     opening = set[str]().union(*(line.written for line in (*lines[0], *lines[1], *lines[2], *lines[3][:1])))
     foreign = forms(opening).union(*(forms(line.written) for line in lines[3][1:]))
     values = {(key, property_value(text)) for key, texts in properties for text in texts or [""]}
     columns = ["\n".join([line.stems for line in field]) for field in lines]
+    stems = [column.split() for column in columns]
     return Searchable(
         names[0],
         _day(path, dict(properties)),
         columns,
-        graded(columns),
+        sum(map(len, stems)),
+        graded(stems),
         " ".join([word for word in spellings if len(word) <= LONGEST_WORD]),
         " ".join(foreign),
         [(heading, text) for heading, text in passages],
@@ -78,7 +84,7 @@ def analyse(
 
 
 class _Line(NamedTuple):
-    words: str
+    words: Sequence[str]
     stems: str
     written: set[str]
 
@@ -86,7 +92,9 @@ class _Line(NamedTuple):
 def _line(text: str) -> _Line:
     """The extras follow the stems, so that they part no phrase."""
     spelled, stems, extras, written = zip(*found, strict=True) if (found := tokens(text)) else ((), (), (), ())
-    return _Line(" ".join(spelled), f" {' '.join(filter(None, stems + extras))} ", set(" ".join(written).split()))
+    # Only a token that is not ASCII can hold several words.
+    distinct = set(filter(None, written) if text.isascii() else " ".join(written).split())
+    return _Line(spelled, f" {' '.join(filter(None, stems + extras))} ", distinct)
 
 
 def _summary(declared: Mapping[str, Any]) -> str:
@@ -109,14 +117,14 @@ class Writer:
 
     def add(self, file: int, item: Searchable) -> None:
         run, many = self._connection.execute, self._connection.executemany
-        stems = " ".join(item.columns).split()
         self._spelled.update(item.spellings.split())
         self._forms.update(item.forms.split())
         if not self._from_empty:
-            self._files.update(set(stems))
-            self._uses.update(stems)
-        self._count(1, len(item.passages), len(stems))
-        run("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", (file, item.day, len(stems), len(item.passages), item.summary))
+            uses = Counter(" ".join(item.columns).split())
+            self._files.update(uses.keys())
+            self._uses.update(uses)
+        self._count(1, len(item.passages), item.length)
+        run("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", (file, item.day, item.length, len(item.passages), item.summary))
         run("INSERT INTO spellings VALUES (?, ?, ?)", (file, item.spellings, item.forms))
         run("INSERT INTO words (rowid, names, tags, properties, body) VALUES (?, ?, ?, ?, ?)", (file, *item.columns))
         run("INSERT INTO name_words (rowid, names) VALUES (?, ?)", (file, item.columns[0]))
@@ -131,12 +139,12 @@ class Writer:
     def remove(self, file: int) -> None:
         run = self._connection.execute
         for length, passages in run("SELECT length, passages FROM texts WHERE file = ?", (file,)).fetchall():
-            stems = " ".join(run("SELECT * FROM words WHERE rowid = ?", (file,)).fetchone()).split()
+            uses = Counter(" ".join(run("SELECT * FROM words WHERE rowid = ?", (file,)).fetchone()).split())
             spelled, foreign = run("SELECT words, forms FROM spellings WHERE file = ?", (file,)).fetchone()
             self._spelled.subtract(spelled.split())
             self._forms.subtract(foreign.split())
-            self._files.subtract(set(stems))
-            self._uses.subtract(Counter(stems))
+            self._files.subtract(uses.keys())
+            self._uses.subtract(uses)
             self._count(-1, -passages, -length)
             for table in ("texts", "spellings", "titles", "properties"):
                 run(f"DELETE FROM {table} WHERE file = ?", (file,))
