@@ -110,4 +110,6 @@ class Caller:
 
 def one_line(text: str, limit: int = 100) -> str:
     """Self-reported text made fit for a commit trailer, a header or a log."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text[: limit * 4]).split())[:limit].strip()
+    if not (text := text[: limit * 4]).isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
+    return " ".join(text.split())[:limit].strip()

@@ -29,8 +29,13 @@ _SHUTDOWN_SECONDS = 25
 _UNREAD_MILLISECONDS = 60_000
 _OPEN_FILES = 65_536
 _M_ARENA_MAX = -8
-SOCKETS: dict[str, Any] = {"ws": "websockets-sansio", "ws_max_size": 16 << 10, "ws_per_message_deflate": False}
-"""Their messages are short, and a compressor would be most of what an idle one costs."""
+SOCKETS: dict[str, Any] = {
+    "http": "keepyard.http.connections:HttpProtocol",
+    # A WebSocket's messages are short, and a compressor would be most of what an idle one costs.
+    "ws": "websockets-sansio",
+    "ws_max_size": 16 << 10,
+    "ws_per_message_deflate": False,
+}
 
 
 @click.command(cls=Command)

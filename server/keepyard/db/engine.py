@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, ExceptionContext, create_engine,
 
 from keepyard.db import file_permissions
 from keepyard.durable import private_folder
-from keepyard.errors import Conflict, Invalid, Unavailable, disk_full
+from keepyard.errors import Conflict, Invalid, KeepyardError, Unavailable, disk_full
 from keepyard.fencing import Fence
 from keepyard.settings import Settings
 
@@ -63,8 +63,13 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A connection on which each statement stands alone."""
-        with _translated(), self.engine.connect() as connection:
-            yield connection
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except exc.SQLAlchemyError as error:
+            if known := _translated(error):
+                raise known from error
+            raise
 
     def write(self, *fences: Fence) -> AbstractContextManager[Connection]:
         """One transaction, committed durably when the block ends. Never wait for a vault's lock inside it.
@@ -210,23 +215,18 @@ def _is_read_only(cause: BaseException | None) -> bool:
     return getattr(cause, "sqlstate", "") == "25006"
 
 
-@contextmanager
-def _translated() -> Iterator[None]:
-    try:
-        yield
-    except exc.IntegrityError as error:
-        raise Duplicate("That clashes with a record that exists, or has just changed.", "Look again.") from error
-    except exc.InternalError as error:
-        if error.connection_invalidated and not _is_read_only(error.orig):
-            raise not_answering() from error
-        if not _is_read_only(error.orig):
-            raise
-        raise Unavailable("The database is not taking writes.", _OUTAGE_REMEDY, retryAfter=5) from error
-    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+def _translated(error: exc.SQLAlchemyError) -> KeepyardError | None:
+    """None for a fault of our own."""
+    if isinstance(error, exc.IntegrityError):
+        return Duplicate("That clashes with a record that exists, or has just changed.", "Look again.")
+    if isinstance(error, exc.InternalError):
+        if _is_read_only(error.orig):
+            return Unavailable("The database is not taking writes.", _OUTAGE_REMEDY, retryAfter=5)
+        return not_answering() if error.connection_invalidated else None
+    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
         cause = getattr(error, "orig", None)
         name = getattr(cause, "sqlite_errorname", "")
-        if name == "SQLITE_ERROR":
-            raise
         if name in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE") or getattr(cause, "sqlstate", "") == "53100":
-            raise disk_full() from error
-        raise not_answering() from error
+            return disk_full()
+        return None if name == "SQLITE_ERROR" else not_answering()
+    return None

@@ -37,7 +37,8 @@ class Lookup:
             return [list(row) for row in connection.execute(self._query, values)]
         for row in rows:
             for column, convert in compiled.converters:
-                row[column] = convert(row[column])
+                if (value := row[column]) is not None:
+                    row[column] = convert(value)
         return rows
 
     def _compile(self, dialect: Dialect) -> _Compiled:

@@ -70,7 +70,8 @@ def passwords_in(text: str) -> Iterator[tuple[str, Span]]:
     for dsn in chain(_IN_ORACLE_DSN.finditer(text), before):
         if dsn and _is_real(dsn):
             yield "a password in a connection string", dsn.span("value")
-    yield from _assigned_in(text)
+    if _ASSIGNED.search(text):
+        yield from _assigned_in(text)
 
 
 def _assigned_in(text: str) -> Iterator[tuple[str, Span]]:

@@ -69,12 +69,14 @@ async def whole_body(scope: Scope, receive: Receive, check_size: SizeCheck, copi
     services, file = services_of(scope), None
     with ExitStack() as stack:
         async for piece in body_pieces(scope, receive, check_size):
-            if file is None and len(piece) < _PIECE:
-                return piece
-            file = file or stack.enter_context(await in_thread(partial(spool, services.settings)))
-            await in_thread(partial(file.write, piece))
+            if file or len(piece) >= _PIECE:
+                file = file or stack.enter_context(await in_thread(partial(spool, services.settings)))
+                await in_thread(partial(file.write, piece))
+        if file is None:
+            # Not from inside the loop: a generator that is left early costs a task to close it.
+            return piece
         queue, task = services.part(Queue), asyncio.current_task()
-        assert file and task
+        assert task
         largest, amount = services.settings.max_attachment_size, file.tell() * copies
         user = scope["state"]["caller"].user_id if "caller" in scope["state"] else None
         room = Share("memory", largest * 3 // 2, amount), Share(("user's memory", user), largest, amount)

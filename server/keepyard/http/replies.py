@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import pydantic_core
 from litestar import Response
 from litestar.exceptions import HTTPException
 from litestar.types import Scope, Send
@@ -21,9 +22,16 @@ _ROUTING = {
 }
 
 
+def json_bytes(value: Any) -> bytes:
+    """Half of a surrogate pair, which UTF-8 cannot hold, becomes a question mark."""
+    try:
+        return pydantic_core.to_json(value, inf_nan_mode="null")
+    except pydantic_core.PydanticSerializationError:
+        return to_json(value).encode(errors="replace")
+
+
 def json_response(value: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response[bytes]:
-    content = to_json(value).encode(errors="replace")
-    return Response(content, status_code=status, media_type="application/json", headers=headers)
+    return Response(json_bytes(value), status_code=status, media_type="application/json", headers=headers)
 
 
 def error_headers(error: KeepyardError) -> dict[str, str]:
@@ -45,7 +53,7 @@ def error_response(request: AnyRequest, failure: Exception) -> Response[bytes]:
 async def send_error(scope: Scope, send: Send, failure: Exception, headers: dict[str, str] | None = None) -> None:
     """The same reply, for code that speaks ASGI directly."""
     error = for_caller(failure, request_id(scope))
-    await send_json(send, to_json(error.body()).encode(), error.code, error_headers(error) | (headers or {}))
+    await send_json(send, json_bytes(error.body()), error.code, error_headers(error) | (headers or {}))
 
 
 async def send_json(send: Send, body: bytes, status: int = 200, headers: dict[str, str] | None = None) -> None:

@@ -62,7 +62,10 @@ def request_id(scope: Scope) -> str:
 
 
 def header(scope: Scope, name: bytes) -> str | None:
-    return next((value.decode("latin-1") for key, value in scope["headers"] if key == name), None)
+    for key, value in scope["headers"]:
+        if key == name:
+            return value.decode("latin-1")
+    return None
 
 
 def origin_of(scope: Scope) -> str:
@@ -108,7 +111,8 @@ def token_holder(
         raise
     wanted = header(scope, b"keepyard-default-vault")
     default_vault = "/".join(split_vault_name(wanted)) if wanted else None
-    caller = replace(caller, client=one_line(client or "") or None, default_vault=default_vault)
+    if client or default_vault:
+        caller = replace(caller, client=one_line(client or "") or None, default_vault=default_vault)
     scope["state"]["caller"] = caller
     services.part(AuditBuffer).note_use(caller)
     return Context(services, caller)

@@ -14,7 +14,7 @@ from mcp.types.methods import validate_client_request
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic_core import from_json
 
-from keepyard.formats.text import to_json
+from keepyard.http.replies import json_bytes
 from keepyard.mcp.server import SERVER_INFO
 
 _JSON_RANGES = frozenset({"application/json", "application/*", "*/*"})
@@ -34,7 +34,7 @@ class ToolCall(NamedTuple):
             del wire["resultType"]
         else:
             wire["_meta"] = {types.SERVER_INFO_META_KEY: SERVER_INFO}
-        return to_json({"jsonrpc": "2.0", "id": self.id, "result": wire}).encode(errors="replace")
+        return json_bytes({"jsonrpc": "2.0", "id": self.id, "result": wire})
 
 
 def tool_call_in(scope: Scope, body: bytes) -> ToolCall | None:

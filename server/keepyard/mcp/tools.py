@@ -13,7 +13,7 @@ from keepyard.extensions import Wiring
 from keepyard.formats.text import to_json
 from keepyard.operations.common.call import call, refusal_for
 from keepyard.operations.common.operation import OPERATIONS, TOOL_SOURCES, Effect, Operation, VaultTool
-from keepyard.operations.common.services import Context
+from keepyard.operations.common.services import Context, Notice
 from keepyard.operations.common.shapes import Page, Result
 
 _NOISE = ("title", "additionalProperties", "maxLength", "minimum")
@@ -59,31 +59,33 @@ def use(context: Context, name: str, arguments: dict[str, Any]) -> CallToolResul
     if name not in _by_tool_name(context.wiring) and (tool := _vault_tools(context).get(name)):
         name, arguments = tool.runner.tool_name, {"tool": name, "input": arguments}
     # A stdio server keeps one context for all its calls.
-    context = replace(context, notices=[])
+    notices: list[Notice] = []
     try:
         operation, arguments = _form_for(context, name, arguments)
-        result = call(replace(context, tool=operation.name), operation, arguments)
+        result = call(replace(context, tool=operation.name, notices=notices), operation, arguments)
     except KeepyardError as error:
-        return failure(error, _notices(context))
-    return success(result, _notices(context))
+        return failure(error, _worded(notices))
+    return success(result, _worded(notices))
 
 
-def _notices(context: Context) -> list[str]:
-    others = [notice.text for notice in context.notices if not notice.is_warning]
-    return ["Warning: " + " ".join(warnings), *others] if (warnings := context.warnings()) else others
+def _worded(notices: list[Notice]) -> list[str]:
+    warnings = [notice.text for notice in notices if notice.is_warning]
+    others = [notice.text for notice in notices if not notice.is_warning]
+    return ["Warning: " + " ".join(warnings), *others] if warnings else others
 
 
 def find(context: Context, name: str) -> Operation[Any, Any]:
     """Where two toolsets use one name, the caller's. `call` refuses one that is not the caller's at all."""
     if same_name := _by_tool_name(context.wiring).get(name):
-        return (_forms(context, name) or same_name)[0]
+        return same_name[0] if len(same_name) == 1 else (_forms(context, name) or same_name)[0]
     raise NotFound(f"There is no tool {quoted(name)}.", "List the tools to see what this token offers.")
 
 
 def _form_for(context: Context, name: str, given: dict[str, Any]) -> tuple[Operation[Any, Any], dict[str, Any]]:
-    usual, forms = find(context, name), {each: definition(each).input_schema for each in _forms(context, name)}
-    if len(forms) < 2:
+    usual = find(context, name)
+    if len(_by_tool_name(context.wiring)[name]) < 2 or len(allowed := _forms(context, name)) < 2:
         return usual, given
+    forms = {each: definition(each).input_schema for each in allowed}
     filled = [each for each, schema in forms.items() if all(map(given.get, schema["required"]))]
     chosen = filled[-1] if filled else usual
     # A model that must fill in every field leaves those of the other forms empty.

@@ -161,7 +161,8 @@ def record_call(outcome: Outcome) -> None:
     if outcome.invocation and operation.effect is Effect.READ and isinstance(error, context.expected_errors):
         error = None
     # A stray `vault` must not move an account's row out of its user's sight, which would show that the vault exists.
-    given = {name: value for name, value in dict(outcome.given).items() if name in operation.arguments.model_fields}
+    known = operation.arguments.model_fields
+    given = {name: value for name, value in dict(outcome.given).items() if name in known}
     vault_id, detail = outcome.vault_id, dict[str, Any]()
     for kind in context.wiring[VAULT_KINDS] if vault_id is None else ():
         if isinstance(named := given.get(kind.name), str) and re.fullmatch(f"{kind.id_prefix}_[0-9a-f]{{16}}", named):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
 
 from pydantic import ValidationError
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from keepyard.access.caller import Caller, one_line
 from keepyard.access.permissions import Access
 from keepyard.errors import Forbidden, Invalid, KeepyardError, quoted
-from keepyard.extensions import ExtensionPoint
+from keepyard.extensions import ExtensionPoint, Wiring
 from keepyard.logs import for_caller, log_failure
 from keepyard.operations.common.operation import A, Effect, Operation, R
 from keepyard.operations.common.services import Context
@@ -75,10 +75,7 @@ def call(context: Context, operation: Operation[A, R], given: A | Mapping[str, A
     reached: list[str] = []
     try:
         invocation = prepare(context, operation, given, reached.append)
-        proceed: Proceed = run_operation
-        if operation.effect is not Effect.OBSERVE:
-            for step in reversed(context.wiring[INTERCEPTORS]):
-                proceed = partial(_intercepted, step, proceed)
+        proceed = run_operation if operation.effect is Effect.OBSERVE else _through_interceptors(context.wiring)
         return cast(R, proceed(invocation))
     except Exception as failure:
         error = for_caller(failure, context.caller.request_id)
@@ -160,12 +157,22 @@ def _check_text(given: Mapping[str, Any]) -> None:
     pending: list[Any] = [given]
     while pending:
         value = pending.pop()
-        if isinstance(value, Mapping):
+        if isinstance(value, str):
+            if not is_unicode(value):
+                problem = "An argument holds half of a surrogate pair, which is not text."
+                raise Invalid(problem, "Send whole characters.")
+        elif isinstance(value, Mapping):
             pending += [*value.keys(), *value.values()]
         elif isinstance(value, list | tuple):
             pending += value
-        elif isinstance(value, str) and not is_unicode(value):
-            raise Invalid("An argument holds half of a surrogate pair, which is not text.", "Send whole characters.")
+
+
+@cache
+def _through_interceptors(wiring: Wiring) -> Proceed:
+    proceed: Proceed = run_operation
+    for step in reversed(wiring[INTERCEPTORS]):
+        proceed = partial(_intercepted, step, proceed)
+    return proceed
 
 
 def _intercepted(step: Interceptor, proceed: Proceed, invocation: Invocation) -> Result:
