@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any
 
-from anyio import to_thread
 from litestar import Litestar, Response
 from litestar.enums import ScopeType
 from litestar.exceptions import MethodNotAllowedException, NotFoundException
@@ -27,8 +26,6 @@ from keepyard.web.live.watcher import Watcher
 from keepyard.web.not_found import no_such_page, wants_page
 from keepyard.worker.runner import running
 
-_THREADS = 256
-
 
 def create_app(settings: Settings, wiring: Wiring, clock: Clock = utc_now) -> ASGIApp:
     logs.configure(settings.log_level)
@@ -36,8 +33,6 @@ def create_app(settings: Settings, wiring: Wiring, clock: Clock = utc_now) -> AS
 
     @asynccontextmanager
     async def lifespan(_: Litestar) -> AsyncIterator[None]:
-        # One vault gets few of these (see http/threads.py), so it takes many stuck vaults to use them up.
-        to_thread.current_default_thread_limiter().total_tokens = _THREADS
         try:
             with running(services):
                 async with mcp.manager.run():

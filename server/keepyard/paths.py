@@ -81,7 +81,7 @@ def vault_path(raw: str) -> VaultPath:
     segments = raw.split("/")
     if "" in segments:
         raise Invalid(f"The path {quoted(raw)} has an empty part.", "Remove the doubled or trailing slash.")
-    if {".", ".."} & set(re.split(r"[/\\]", raw)):
+    if not {".", ".."}.isdisjoint(raw.replace("\\", "/").split("/")):
         raise Invalid(f'The path {quoted(raw)} has a "." or ".." part.', _EXAMPLE)
     if not is_reachable(raw):
         raise Invalid(

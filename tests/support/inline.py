@@ -17,7 +17,7 @@ class InlineServer(Server, httpx2.BaseTransport):
     def __init__(self, yard, patch):
         super().__init__()
         patch.setattr(app, "running", lambda _: nullcontext())
-        patch.setattr(requests, "to_thread", SimpleNamespace(run_sync=_at_once))
+        patch.setattr(requests, "THREADS", SimpleNamespace(run=_at_once))
         self.url, self._loop = yard.settings.base_url, asyncio.new_event_loop()
         application = app.create_app(yard.settings, yard.wiring, lambda: yard.clock())
         self._transport = httpx2.ASGITransport(application)

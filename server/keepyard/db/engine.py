@@ -1,14 +1,16 @@
 """The connection to the records, on Postgres or SQLite."""
 
+import json
 import os
 import select
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from pathlib import Path
 from typing import Any
 
+import pydantic_core
 from sqlalchemy import URL, Connection, Engine, ExceptionContext, create_engine, event, exc, make_url
 
 from keepyard.db import file_permissions
@@ -23,6 +25,7 @@ _URL_REMEDY = "Set KEEPYARD_DATABASE_URL to a URL such as postgresql://keepyard:
 _OUTAGE_REMEDY = "Try again shortly. If this lasts, the operator should run `keepyard doctor`."
 _POOLED: dict[str, Any] = {"pool_size": 8, "pool_use_lifo": True, "hide_parameters": True}
 _TRUSTED_SECONDS = 1
+_MOST_AT_HAND = 2
 _IDLE_SECONDS, _FENCED_IDLE_SECONDS = 30, 600
 
 
@@ -36,6 +39,8 @@ class Database:
         """The SQLite file, or None on Postgres."""
         self.engine = _sqlite(url, self.file) if self.file else _postgres(url)
         self._before_write: Callable[[], None] = lambda: None
+        self._at_hand: list[Connection] = []
+        """A trip through the pool costs more than a lookup in SQLite, whose connections need no check before use."""
 
     def guarded(self, check: Callable[[], None]) -> "Database":
         """The same database, where `check` runs before each `write` and raises to stop it."""
@@ -63,13 +68,28 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A connection on which each statement stands alone."""
+        connection, is_clean = None, False
         try:
-            with self.engine.connect() as connection:
+            try:
+                connection = self._connection()
                 yield connection
+                # SQLAlchemy notes a transaction for any statement but a `Lookup`, which closing then clears up.
+                is_clean = not connection.in_transaction()
+            finally:
+                if connection and is_clean and self.file and len(self._at_hand) < _MOST_AT_HAND:
+                    self._at_hand.append(connection)
+                elif connection:
+                    connection.close()
         except exc.SQLAlchemyError as error:
             if known := _translated(error):
                 raise known from error
             raise
+
+    def _connection(self) -> Connection:
+        try:
+            return self._at_hand.pop()
+        except IndexError:
+            return self.engine.connect()
 
     def write(self, *fences: Fence) -> AbstractContextManager[Connection]:
         """One transaction, committed durably when the block ends. Never wait for a vault's lock inside it.
@@ -120,6 +140,9 @@ class Database:
         return None if verdict == "ok" else " ".join(str(verdict).split())
 
     def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._at_hand.pop().close()
         self.engine.dispose()
 
 
@@ -149,7 +172,7 @@ def _sqlite(url: URL, file: Path) -> Engine:
         # SQLite gives its sidecar files the mode of this one.
         os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
     arguments = {"timeout": 30, "isolation_level": None}
-    engine = create_engine(url, connect_args=arguments, max_overflow=-1, **_POOLED)
+    engine = create_engine(url, connect_args=arguments, max_overflow=-1, json_deserializer=_from_json, **_POOLED)
 
     @event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:
@@ -157,6 +180,14 @@ def _sqlite(url: URL, file: Path) -> Engine:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
+
+
+def _from_json(text: str) -> Any:
+    """pydantic's parser is several times quicker, but refuses deep nesting and half a surrogate pair."""
+    try:
+        return pydantic_core.from_json(text)
+    except (ValueError, TypeError):
+        return json.loads(text)
 
 
 def _postgres(url: URL) -> Engine:

@@ -24,6 +24,7 @@ _ENCODINGS = frozenset({
 })  # fmt: skip
 _MOST_DETECTED = 10_000
 _detected: dict[str, str] = {}
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _LONE_CR = re.compile(r"\r(?!\n)")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
@@ -142,4 +143,4 @@ def revised(original: bytes, text: str, path: str | None = None) -> bytes:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)

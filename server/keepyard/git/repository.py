@@ -43,8 +43,9 @@ class Authorship:
 
 def blob_id(file: IO[bytes]) -> str:
     """The id that git gives this open file's content."""
-    digest = hashlib.sha1(b"blob %d\0" % os.fstat(file.fileno()).st_size, usedforsecurity=False)
-    while chunk := file.read(1 << 18):
+    size = os.fstat(file.fileno()).st_size
+    digest = hashlib.sha1(b"blob %d\0" % size, usedforsecurity=False)
+    while chunk := file.read(min(size + 1, 1 << 18)):
         digest.update(chunk)
     return digest.hexdigest()
 

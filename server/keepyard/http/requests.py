@@ -6,7 +6,6 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any, TypeVar
 
-from anyio import to_thread
 from litestar import Request, Response, route
 from litestar.handlers import HTTPRouteHandler
 from litestar.types import Scope
@@ -16,6 +15,7 @@ from keepyard.access.credentials import Lapsed, authenticate
 from keepyard.access.names import split_vault_name
 from keepyard.errors import Invalid, Unauthenticated, quoted
 from keepyard.extensions import ExtensionPoint, Wiring
+from keepyard.http.thread_pool import ThreadPool
 from keepyard.operations.admin.rates import count_request
 from keepyard.operations.common.audit_trail import AuditBuffer
 from keepyard.operations.common.operation import Effect
@@ -25,6 +25,8 @@ T = TypeVar("T")
 AnyRequest = Request[Any, Any, Any]
 HANDLERS = ExtensionPoint[HTTPRouteHandler]()
 """Pages, and every other route that is not a row of the REST table."""
+THREADS = ThreadPool(256)
+"""One vault gets few of these (see threads.py), so it takes many stuck vaults to use them up."""
 
 _LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?")
 
@@ -81,7 +83,7 @@ def bearer(scope: Scope) -> str | None:
 
 async def in_thread(work: Callable[[], T]) -> T:
     """Run work to its end, even if the client hangs up. Work that may wait or take long needs `threads.in_turn`."""
-    return await to_thread.run_sync(work)
+    return await THREADS.run(work)
 
 
 def token_context(scope: Scope, channel: Channel, secret: str | None, client: str | None = None) -> Context:

@@ -54,10 +54,10 @@ def tool_call_in(scope: Scope, body: bytes) -> ToolCall | None:
                 return None
             client = envelope.client_info
         validate_client_request(request.method, revision, request.params)
-        params = types.CallToolRequestParams.model_validate(request.params, by_name=False)
     except ValueError:
         return None
-    return ToolCall(request.id, params.name, params.arguments or {}, revision, client["name"] if client else None)
+    name, arguments = request.params["name"], request.params.get("arguments") or {}
+    return ToolCall(request.id, name, arguments, revision, client["name"] if client else None)
 
 
 def _speaks_json(headers: dict[str, str]) -> bool:

@@ -82,15 +82,19 @@ def find(context: Context, name: str) -> Operation[Any, Any]:
 
 
 def _form_for(context: Context, name: str, given: dict[str, Any]) -> tuple[Operation[Any, Any], dict[str, Any]]:
-    usual = find(context, name)
-    if len(_by_tool_name(context.wiring)[name]) < 2 or len(allowed := _forms(context, name)) < 2:
-        return usual, given
-    forms = {each: definition(each).input_schema for each in allowed}
-    filled = [each for each, schema in forms.items() if all(map(given.get, schema["required"]))]
-    chosen = filled[-1] if filled else usual
+    if len(_by_tool_name(context.wiring).get(name, ())) < 2 or len(forms := _forms(context, name)) < 2:
+        return find(context, name), given
+    filled = [each for each in forms if all(map(given.get, definition(each).input_schema["required"]))]
+    chosen = filled[-1] if filled else forms[0]
     # A model that must fill in every field leaves those of the other forms empty.
-    others = {key for schema in forms.values() for key in schema["properties"]} - set(forms[chosen]["properties"])
+    others = _foreign_keys(chosen, *forms)
     return chosen, {key: value for key, value in given.items() if value or key not in others}
+
+
+@cache
+def _foreign_keys(chosen: Operation[Any, Any], *forms: Operation[Any, Any]) -> set[str]:
+    keys = {key for each in forms for key in definition(each).input_schema["properties"]}
+    return keys - set(definition(chosen).input_schema["properties"])
 
 
 @cache

@@ -36,9 +36,7 @@ class Invocation:
 
     @property
     def spans_vaults(self) -> bool:
-        return self.vault is None or any(
-            getattr(self.arguments, name, False) for name in ("all_vaults", "spans_vaults")
-        )
+        return self.vault is None or self.arguments.spans_vaults
 
     def with_caller(self, caller: Caller) -> "Invocation":
         """The same party with more to carry, which the gate then finds on the vault's `Access` too."""

@@ -38,7 +38,7 @@ class Effect(StrEnum):
     """Changes who may do what. Never open to an agent, nor to a narrowed token."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Operation(Generic[A, R]):
     name: str
     run: Callable[..., R]

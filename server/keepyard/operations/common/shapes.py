@@ -34,6 +34,11 @@ class Arguments(BaseModel):
     tool_requires: ClassVar[tuple[str, ...]] = ()
     """Arguments that a tool's schema requires though parsing does not, as the operation has a better refusal."""
 
+    @property
+    def spans_vaults(self) -> bool:
+        """Whether the call reads other vaults beside the one that it acts on."""
+        return bool(vars(self).get("all_vaults"))
+
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:

@@ -4,7 +4,6 @@ An agent's parallel workers share a token and a connection, so nothing tells the
 A repeat is therefore answered, until there are more than a crowd of workers would make.
 """
 
-import json
 import math
 from contextlib import suppress
 
@@ -35,7 +34,7 @@ _NOTHING_NEW = (
 
 def guard_loops(invocation: Invocation, proceed: Proceed) -> Result:
     mode, operation = invocation.context.settings.loop_guard, invocation.operation
-    paging = getattr(invocation.arguments, "cursor", None) or getattr(invocation.arguments, "offset", None)
+    paging = vars(invocation.arguments).get("cursor") or vars(invocation.arguments).get("offset")
     if not (mode and invocation.is_tool_call) or operation.name in _EXEMPT or paging:
         return proceed(invocation)
     if mode == "strict":
@@ -69,9 +68,9 @@ def _count(invocation: Invocation, answer: str, found: str | None = None) -> Non
 
 def _judge(recent: Recent, call: Call) -> str | None:
     """Remember `call`, and return what its caller should be told. Raises if it is a runaway's."""
-    lines = recent.lines
-    progress = Call(*json.loads(lines[-1])).progress if lines else 0
-    related = ((at, Call(*json.loads(line))) for at, line in enumerate(lines) if (call.scope or call.identity) in line)
+    lines, key = recent.lines, (call.scope or call.identity).encode()
+    progress = Call.of(lines[-1]).progress if lines else 0
+    related = [(at, Call.of(line)) for at, line in enumerate(lines) if line.find(key) >= 0]
     current = [
         (at, each)
         for at, each in related
@@ -80,9 +79,9 @@ def _judge(recent: Recent, call: Call) -> str | None:
     for at, earlier in current:
         if (earlier.identity, earlier.answer) == (call.identity, call.answer):
             call = _counted(call._replace(progress=progress, since=call.at), earlier, is_latest=at == len(lines) - 1)
-            recent.lines = [*lines[:at], *lines[at + 1 :], json.dumps(call)]
+            recent.lines = [*lines[:at], *lines[at + 1 :], call.line()]
             return _REPEAT
-    recent.lines = [*lines[1 - MOST_CALLS :], json.dumps(call._replace(progress=progress + 1, since=call.at))]
+    recent.lines = [*lines[1 - MOST_CALLS :], call._replace(progress=progress + 1, since=call.at).line()]
     # A sweep over many names may well find nothing again and again, so these are never counted towards a refusal.
     similar = call.scope and any(each.found == call.found and recent_calls.is_alike(each, call) for _, each in current)
     return _NOTHING_NEW if similar else None

@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import pydantic_core
+
 from keepyard.durable import private_folder
 from keepyard.formats.terms import query_terms
 from keepyard.git.heads import head_at
@@ -57,10 +59,17 @@ class Call(NamedTuple):
     running: int = 1
     """How often with no other call at all in between."""
 
+    @classmethod
+    def of(cls, line: bytes) -> "Call":
+        return cls(*pydantic_core.from_json(line))
+
+    def line(self) -> bytes:
+        return pydantic_core.to_json(self)
+
 
 @dataclass
 class Recent:
-    lines: list[str] = field(default_factory=list)
+    lines: list[bytes] = field(default_factory=list)
     """One call each, as JSON. Few are ever parsed, since most calls are like no earlier one."""
     blocks: int = 0
     """In a row."""
@@ -107,7 +116,7 @@ def opened(context: Context) -> Iterator[Recent]:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         recent = _parsed(os.pread(descriptor, _FILE_BYTES, 0))
         yield recent
-        body = "\n".join([f"{recent.blocks} {recent.paused_until}", *recent.lines]).encode()
+        body = b"\n".join([b"%d %r" % (recent.blocks, recent.paused_until), *recent.lines])
         # Truncating would make some file systems flush, so a zero marks where the old bytes start.
         os.pwrite(descriptor, b"%08x%s\0" % (zlib.crc32(body), body), 0)
     finally:
@@ -119,7 +128,7 @@ def _parsed(stored: bytes) -> Recent:
     body = stored[8:].partition(b"\0")[0]
     if not body or stored[:8] != b"%08x" % zlib.crc32(body):
         return Recent()
-    first, *lines = body.decode().split("\n")
+    first, *lines = body.split(b"\n")
     blocks, until = first.split()
     return Recent(lines, int(blocks), float(until))
 

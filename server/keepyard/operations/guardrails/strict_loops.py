@@ -1,6 +1,5 @@
 """The loop guard when it is `strict`, for a token that has one agent: the third like call is refused."""
 
-import json
 import math
 from contextlib import suppress
 
@@ -42,7 +41,7 @@ def _guard_write(invocation: Invocation, proceed: Proceed) -> Result:
     if result.http_status != 202:
         # It may have changed records, or a store that no argument names, so reading again is no repeat.
         with suppress(OSError), opened(invocation.context) as recent:
-            recent.lines = [line for line in recent.lines if not Call(*json.loads(line)).reads]
+            recent.lines = [line for line in recent.lines if not Call.of(line).reads]
         if invocation.vault is None:
             _forget(invocation.context, call)
     return result
@@ -59,7 +58,7 @@ def _admit(context: Context, call: Call) -> None:
 
 def _judge(recent: Recent, call: Call) -> TooMany | None:
     recent.lines, paused = recent.lines[1 - WINDOW :], call.at < recent.paused_until
-    related = (Call(*json.loads(line)) for line in recent.lines if paused or (call.scope or call.identity) in line)
+    related = (Call.of(line) for line in recent.lines if paused or (call.scope or call.identity).encode() in line)
     here = [each for each in related if each.vault == call.vault and call.at - each.at < MEMORY_SECONDS]
     same_state = [each for each in here if each.state == call.state]
     if paused and (same_state or not (call.vault and here)):
@@ -73,7 +72,7 @@ def _judge(recent: Recent, call: Call) -> TooMany | None:
             "Read the best hits, try quite different words, browse with list_notes or get_backlinks, or ask the user."
         )
     else:
-        recent.lines.append(json.dumps(call))
+        recent.lines.append(call.line())
         recent.blocks, recent.paused_until = 0, 0
         return None
     recent.blocks += 1
@@ -97,4 +96,4 @@ def _pause(seconds: float) -> TooMany:
 
 def _forget(context: Context, call: Call) -> None:
     with suppress(OSError), opened(context) as recent:
-        recent.lines = [line for line in recent.lines if call.identity not in line]
+        recent.lines = [line for line in recent.lines if call.identity.encode() not in line]

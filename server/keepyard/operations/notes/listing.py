@@ -58,4 +58,5 @@ def get_backlinks(context: Context, vault: Vault, arguments: GetBacklinks) -> Ba
     sources = vault.index.ask(links.backlinks if exists else links.awaiting, path)
     if not (exists or sources):
         raise missing(vault, path)
-    return Backlinks(**dict(page_of(sources, arguments.cursor, arguments.limit)), path=path if exists else None)
+    page = page_of(sources, arguments.cursor, arguments.limit)
+    return Backlinks(items=page.items, total=page.total, cursor=page.cursor, path=path if exists else None)

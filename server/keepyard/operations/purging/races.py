@@ -37,7 +37,7 @@ def erasing_if_purged(services: Services, vault_id: str) -> Iterator[int]:
 
 def watch_for_purge(invocation: Invocation, proceed: Proceed) -> Result:
     operation, vault = invocation.operation, invocation.vault
-    copies = operation.toolset == "documents" or getattr(invocation.arguments, "as_of", None)
+    copies = operation.toolset == "documents" or vars(invocation.arguments).get("as_of")
     if vault is None or not (copies or operation.effect is Effect.RUN):
         return proceed(invocation)
     context = invocation.context
