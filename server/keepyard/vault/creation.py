@@ -2,9 +2,12 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 from keepyard.durable import sync_path
@@ -63,23 +66,22 @@ def build(root: Path, plan: Plan) -> BuildResult:
     if has_history:
         tracked = {path for path, _ in rewriting.versions(repository)}
         built.secrets_in_history = sorted(filter(ignoring.has_secret_name, tracked))
+    paths: Iterable[str]
     if folder and not has_history:
-        paths = _copy(folder, list(_walk(folder, folder)), root, plan, built)
+        # Git stores each file while the next is copied.
+        paths = _copy(folder, list(_walk(folder)), root, plan, built)
     elif folder and (folder / ".git").exists():
         # The checkout is what its owner sees, so its uncommitted work comes too, as one more commit.
         kept, ignored = setup.working_files(folder)
         built.left_out |= dict.fromkeys(ignored, IGNORED_BY_GIT)
-        _copy(folder, kept, root, plan, built)
+        list(_copy(folder, kept, root, plan, built))
         paths = [path for path in survey(repository, repository.head(), fence) if path not in built.left_out]
         setup.restore(root, [path for path in built.left_out if repository.entry(repository.head(), path)])
     else:
         setup.check_out(root)
         paths = []
-    paths += _add_files(root, plan.files)
-    if plan.gitignore and _add_ignore_rules(root / ".gitignore") and ".gitignore" not in paths:
-        paths.append(".gitignore")
-    if paths or repository.head() is None:
-        _report(plan, "Committing", 0, None)
+    paths = _with_additions(root, paths, plan)
+    if repository.head() is None or (paths := list(paths)):
         setup.commit_files(root, paths, plan.by, plan.message)
     built.head = repository.head() or ""
     survey(repository, built.head, fence)
@@ -107,7 +109,7 @@ def _is_repository(folder: Path) -> bool:
     return (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir())
 
 
-def _walk(top: Path, folder: Path) -> Iterator[str]:
+def _walk(folder: Path, prefix: str = "") -> Iterator[str]:
     """Every file and symbolic link below `folder`, apart from git's own."""
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -117,41 +119,63 @@ def _walk(top: Path, folder: Path) -> Iterator[str]:
         if entry.name.lower() == ".git":
             continue
         if entry.is_dir(follow_symlinks=False):
-            yield from _walk(top, Path(entry.path))
+            yield from _walk(Path(entry.path), f"{prefix}{entry.name}/")
         else:
-            yield os.path.relpath(entry.path, top)
+            yield prefix + entry.name
 
 
-def _copy(folder: Path, paths: list[str], root: Path, plan: Plan, built: BuildResult) -> list[str]:
-    """Copy these paths, and return those that belong in a commit."""
-    copied = []
+def _copy(folder: Path, paths: list[str], root: Path, plan: Plan, built: BuildResult) -> Iterator[str]:
+    """Copy these paths one by one, and yield those that belong in a commit."""
+    resolved, make_folder = cache(os.path.realpath), cache(partial(os.makedirs, exist_ok=True))
     for done, path in enumerate(paths, 1):
-        source = folder / path
-        if source.is_symlink() or source.parent.resolve() != source.parent:
+        source, target = os.path.join(folder, path), os.path.join(root, path)
+        if os.path.islink(source) or resolved(parent := os.path.dirname(source)) != parent:
             built.left_out[path] = "it is a symbolic link"
-        elif source.is_dir():
+        elif (status := _status(source)) and stat.S_ISDIR(status.st_mode):
             built.left_out[path] = "it is another git repository"
-        elif not source.is_file():
+        elif not (status and stat.S_ISREG(status.st_mode)):
             continue
         elif ignoring.holds_secrets(folder, path) and not _is_committed(root, path, source):
             built.left_out[path] = "it may hold secrets"
         elif not is_unicode(path):
             built.left_out[path] = "its name is not UTF-8"
-        elif (status := source.stat()).st_size > plan.max_file_size:
+        elif status.st_size > plan.max_file_size:
             built.left_out[path] = "it is larger than max_attachment_size"
         else:
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            make_folder(os.path.dirname(target))
             try:
-                shutil.copyfile(source, root / path)
+                shutil.copyfile(source, target)
             except PermissionError as error:
                 raise _unreadable(source, error) from None
             if status.st_mode & 0o100:
-                (root / path).chmod(0o755)
-            os.utime(root / path, ns=(status.st_atime_ns, status.st_mtime_ns))
+                os.chmod(target, 0o755)
+            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
             if not ignoring.is_per_device(path):
-                copied.append(path)
+                yield path
         _report(plan, "Copying files", done, len(paths))
-    return copied
+
+
+def _status(file: str) -> os.stat_result | None:
+    """None for a file that git lists but that is gone."""
+    try:
+        return os.stat(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _with_additions(root: Path, copied: Iterable[str], plan: Plan) -> Iterator[str]:
+    """The paths to commit, each once its file is final: those copied, then the plan's own."""
+    has_rules = False
+    for path in copied:
+        if path == ".gitignore":
+            has_rules = True
+        else:
+            yield path
+    _report(plan, "Committing", 0, None)
+    added = _add_files(root, plan.files)
+    if (plan.gitignore and _add_ignore_rules(root / ".gitignore")) or has_rules:
+        added.append(".gitignore")
+    yield from dict.fromkeys(added)
 
 
 def _add_files(root: Path, files: Mapping[str, bytes]) -> list[str]:
@@ -162,7 +186,7 @@ def _add_files(root: Path, files: Mapping[str, bytes]) -> list[str]:
     return added
 
 
-def _is_committed(root: Path, path: str, source: Path) -> bool:
+def _is_committed(root: Path, path: str, source: str) -> bool:
     """Whether the history that was copied has this very file, so that leaving it out would hide nothing."""
     repository = Repository(root)
     if not (is_unicode(path) and (entry := repository.entry(repository.head(), path))):
@@ -183,7 +207,7 @@ def _add_ignore_rules(file: Path) -> bool:
 
 def _sync(root: Path) -> None:
     """After a power cut, a file that never reached the disk would look like someone's edit."""
-    everything = [root, *root.rglob("*")]
+    everything = [root, *islice(root.rglob("*"), _SYNC_ONE_BY_ONE)]
     if len(everything) > _SYNC_ONE_BY_ONE:
         os.sync()
         return
@@ -191,7 +215,7 @@ def _sync(root: Path) -> None:
         sync_path(path)
 
 
-def _unreadable(path: Path, error: OSError) -> Invalid:
+def _unreadable(path: Path | str, error: OSError) -> Invalid:
     return Invalid(f"Cannot read {path}: {error.strerror}.", "Make it readable, or move it away, and import again.")
 
 
