@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-_NICENESS = 10
-"""It still gets a tenth of a busy core, since someone may be waiting for its result."""
+BULK, AWAITED = 10, 5
+"""Niceness. The first gets a tenth of a busy core. The second gets a quarter, for work that requests wait for."""
 
 
 class Pace:
@@ -24,20 +24,21 @@ class Pace:
         return max(0, self._paid_at - self._free - ended)
 
 
-def give_way() -> None:
+def give_way(niceness: int = BULK) -> None:
     """Let requests have the processor before this process, and before whatever it starts."""
-    os.nice(_NICENESS)
+    # Niceness is inherited, and one that gave way twice would get next to nothing.
+    os.nice(max(0, niceness - os.nice(0)))
 
 
-def detach(parent: int) -> None:
+def detach(parent: int, niceness: int = BULK) -> None:
     """For a child that does nothing but bulk work: give way to other sessions too, and end with `parent`.
 
     Linux may share the processor equally between sessions first, so that niceness counts only within one.
     """
-    give_way()
+    give_way(niceness)
     with suppress(OSError):
         os.setsid()
-        Path("/proc/self/autogroup").write_text(str(_NICENESS))
+        Path("/proc/self/autogroup").write_text(str(niceness))
     end_with(parent)
 
 

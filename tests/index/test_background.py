@@ -10,7 +10,8 @@ from support.programs import eventually
 
 CHILD = """
 import os, time
-from keepyard.background import detach
+from keepyard.background import detach, give_way
+give_way()
 detach(os.getppid())
 print(os.getpid(), os.nice(0), os.getsid(0), flush=True)
 time.sleep(120)
@@ -18,11 +19,11 @@ time.sleep(120)
 PARENT = "import subprocess, sys; subprocess.run([sys.executable, '-c', sys.argv[1]])"
 
 
-def test_a_bulk_child_gives_way_and_ends_when_its_parent_is_killed():
+def test_a_bulk_child_gives_way_once_and_ends_when_its_parent_is_killed():
     with subprocess.Popen([sys.executable, "-c", PARENT, CHILD], stdout=subprocess.PIPE) as parent:
         child, niceness, session = map(int, parent.stdout.readline().split())
         parent.kill()
-    assert session == child and niceness == min(os.nice(0) + 10, 19)
+    assert session == child and niceness == max(os.nice(0), 10)
 
     def has_ended():
         try:
