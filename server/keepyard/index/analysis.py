@@ -9,6 +9,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from functools import cache, cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -123,13 +124,14 @@ def rows_of(repository: Repository, config: IndexConfig, path: str, blob: str) -
 def rows_in_bulk(repository: Repository, config: IndexConfig, files: Sequence[tuple[str, str]]) -> Iterator[Rows]:
     """For each (path, blob), in order. It forks, so it is only for a process in which no other thread is at work."""
     helpers = min(_MOST_HELPERS, os.cpu_count() or 1, len(files) // _FILES_EACH)
-    if helpers < 2 or sum(repository.size(blob) for path, blob in files if config.is_note(path)) > _MOST_HELPED_BYTES:
+    sizes = [repository.size(blob) for _, blob in files] if helpers > 1 else []
+    if not sizes or sum(compress(sizes, (config.is_note(path) for path, _ in files))) > _MOST_HELPED_BYTES:
         yield from (rows_of(repository, config, *file) for file in files)
         return
     with ProcessPoolExecutor(helpers, multiprocessing.get_context("fork"), end_with, (os.getpid(),)) as pool:
         # Helpers are quicker than whoever stores their rows, so `pool.map` would come to hold most of the vault.
         ahead: deque[Future[list[Rows]]] = deque()
-        for chunk in _chunks(repository, files):
+        for chunk in _chunks(files, sizes):
             ahead.append(pool.submit(_in_helper, repository.root, config, chunk))
             if len(ahead) >= _CHUNKS_AHEAD * helpers:
                 yield from ahead.popleft().result()
@@ -137,10 +139,10 @@ def rows_in_bulk(repository: Repository, config: IndexConfig, files: Sequence[tu
             yield from ahead.popleft().result()
 
 
-def _chunks(repository: Repository, files: Sequence[tuple[str, str]]) -> Iterator[Sequence[tuple[str, str]]]:
+def _chunks(files: Sequence[tuple[str, str]], sizes: list[int]) -> Iterator[Sequence[tuple[str, str]]]:
     start = size = 0
-    for end, (_, blob) in enumerate(files, 1):
-        size += repository.size(blob)
+    for end, added in enumerate(sizes, 1):
+        size += added
         if size >= _CHUNK_BYTES or end - start == _CHUNK_FILES or end == len(files):
             yield files[start:end]
             start, size = end, 0

@@ -10,45 +10,30 @@ _TABLES = (
     """CREATE TABLE files (
         id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, folded TEXT NOT NULL, link_key TEXT NOT NULL,
         blob TEXT NOT NULL, is_note INTEGER NOT NULL, title TEXT, topic TEXT, task TEXT, label TEXT)""",
-    "CREATE INDEX files_by_key ON files (link_key)",
-    "CREATE INDEX files_by_folded ON files (folded)",
-    "CREATE INDEX files_by_topic ON files (topic) WHERE topic IS NOT NULL",
-    "CREATE INDEX files_with_tasks ON files (path) WHERE task IS NOT NULL",
     """CREATE TABLE names (file INTEGER, name TEXT, is_title INTEGER, link_key TEXT NOT NULL,
         PRIMARY KEY (file, name, is_title)) WITHOUT ROWID""",
-    "CREATE INDEX names_by_key ON names (link_key)",
     """CREATE TABLE links (file INTEGER, target TEXT, kind TEXT, link_key TEXT NOT NULL,
         PRIMARY KEY (file, target, kind)) WITHOUT ROWID""",
-    "CREATE INDEX links_by_key ON links (link_key)",
     # Kept so that a note's page need not parse the notes that link to it, which may be lists of thousands.
     """CREATE TABLE mentions (file INTEGER, target TEXT, kind TEXT, place INTEGER, before TEXT, link TEXT, after TEXT,
         PRIMARY KEY (file, target, kind, place)) WITHOUT ROWID""",
     "CREATE TABLE html_links (file INTEGER, link_key TEXT, PRIMARY KEY (file, link_key)) WITHOUT ROWID",
-    "CREATE INDEX html_links_by_key ON html_links (link_key)",
     # Each note's whole text, for exact search. SQLite searches bytes faster than text.
     "CREATE TABLE contents (file INTEGER PRIMARY KEY, text BLOB NOT NULL)",
     # JSON: a note's properties with their types, and its links in order, each with whether it is an embed.
     "CREATE TABLE metadata (file INTEGER PRIMARY KEY, properties TEXT NOT NULL, links TEXT NOT NULL)",
     "CREATE TABLE tags (file INTEGER, tag TEXT, PRIMARY KEY (file, tag)) WITHOUT ROWID",
-    "CREATE INDEX tags_by_tag ON tags (tag)",
     # Only for notes whose frontmatter has any of these.
     """CREATE TABLE standings (file INTEGER PRIMARY KEY, successor TEXT, successor_kind TEXT, ends TEXT, expires TEXT,
         pinned INTEGER, source TEXT, updated TEXT, verified TEXT)""",
-    "CREATE INDEX standings_superseded ON standings (successor) WHERE successor IS NOT NULL",
-    "CREATE INDEX standings_by_end ON standings (ends) WHERE ends IS NOT NULL",
-    "CREATE INDEX standings_pinned ON standings (pinned) WHERE pinned",
     """CREATE TABLE texts (file INTEGER PRIMARY KEY, day TEXT, length INTEGER NOT NULL, passages INTEGER NOT NULL,
         summary TEXT NOT NULL)""",
-    "CREATE INDEX texts_by_day ON texts (day)",
     "CREATE TABLE spellings (file INTEGER PRIMARY KEY, words TEXT NOT NULL, forms TEXT NOT NULL)",
     "CREATE TABLE passages (id INTEGER PRIMARY KEY, heading TEXT NOT NULL, text TEXT NOT NULL)",
     """CREATE TABLE titles (file INTEGER, name TEXT, key TEXT NOT NULL, reversed TEXT NOT NULL, place INTEGER NOT NULL,
         PRIMARY KEY (file, name)) WITHOUT ROWID""",
-    "CREATE INDEX titles_by_key ON titles (key)",
-    "CREATE INDEX titles_by_end ON titles (reversed)",
     """CREATE TABLE properties (file INTEGER, key TEXT, value TEXT, number REAL,
         PRIMARY KEY (file, key, value)) WITHOUT ROWID""",
-    "CREATE INDEX properties_by_key ON properties (key)",
     # For each term: how many files have it as a word, how many as a stem, and how often it is used as a stem.
     "CREATE TABLE vocabulary (term TEXT PRIMARY KEY, spelled INTEGER, files INTEGER, uses INTEGER) WITHOUT ROWID",
     # How many files have a word that is not English with this root and stem. With no root, the stem names a language.
@@ -62,6 +47,24 @@ _TABLES = (
     "CREATE VIRTUAL TABLE graded_words USING fts5(stems, tokenize = 'ascii', detail = none, columnsize = 0)",
 )
 
+_INDEXES = (
+    "files_by_key ON files (link_key)",
+    "files_by_folded ON files (folded)",
+    "files_by_topic ON files (topic) WHERE topic IS NOT NULL",
+    "files_with_tasks ON files (path) WHERE task IS NOT NULL",
+    "names_by_key ON names (link_key)",
+    "links_by_key ON links (link_key)",
+    "html_links_by_key ON html_links (link_key)",
+    "tags_by_tag ON tags (tag)",
+    "standings_superseded ON standings (successor) WHERE successor IS NOT NULL",
+    "standings_by_end ON standings (ends) WHERE ends IS NOT NULL",
+    "standings_pinned ON standings (pinned) WHERE pinned",
+    "texts_by_day ON texts (day)",
+    "titles_by_key ON titles (key)",
+    "titles_by_end ON titles (reversed)",
+    "properties_by_key ON properties (key)",
+)
+
 
 def create_tables(connection: sqlite3.Connection, recipe: str) -> None:
     """Start afresh, dropping whatever another version left."""
@@ -71,6 +74,12 @@ def create_tables(connection: sqlite3.Connection, recipe: str) -> None:
     for statement in _TABLES:
         connection.execute(statement)
     connection.execute("INSERT INTO mark VALUES (NULL, ?)", (recipe,))
+
+
+def create_indexes(connection: sqlite3.Connection) -> None:
+    """Call it once new tables are filled: sorting their rows once is quicker than placing each as it comes."""
+    for index in _INDEXES:
+        connection.execute(f"CREATE INDEX IF NOT EXISTS {index}")
 
 
 def read_mark(connection: sqlite3.Connection) -> tuple[str | None, str] | None:

@@ -7,7 +7,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from keepyard.background import detach
+from keepyard.background import AWAITED, detach
 from keepyard.git.repository import Repository
 from keepyard.git.trees import Delta
 from keepyard.index import disposable, schema
@@ -49,6 +49,8 @@ def catch_up(
         for rows in analysed:
             _add(connection, writer, rows)
         writer.finish()
+        if reflected is None:
+            schema.create_indexes(connection)
         connection.execute("UPDATE mark SET head = ?", (head,))
     return True
 
@@ -95,7 +97,7 @@ def _add(connection: sqlite3.Connection, writer: Writer, rows: Rows) -> None:
 
 
 if __name__ == "__main__":
-    detach(int(sys.argv[3]))
+    detach(int(sys.argv[3]), AWAITED)
     # Parsing makes millions of short-lived containers and few cycles, so frequent collections find nothing.
     gc.freeze()
     gc.set_threshold(100_000)
