@@ -75,13 +75,13 @@ LIVE_IDS = select(vaults.c.id).where(vaults.c.deleted_at.is_(None))
 _STORED = select(accounts.c.name, vaults).join_from(vaults, accounts).order_by(accounts.c.name, vaults.c.name)
 _RECORDS = _STORED.where(vaults.c.deleted_at.is_(None))
 _LIVE = Lookup(LIVE_IDS.where(vaults.c.id == bindparam("id")))
-_SELF_AND_TEAMS = union_all(
-    select(bindparam("user", type_=String)),
-    select(memberships.c.team_id).where(memberships.c.user_id == bindparam("user")),
-)
 _OWNED = vaults.alias("owned")
 _ROLES = union_all(
-    select(grants.c.vault_id, grants.c.role).where(grants.c.account_id.in_(_SELF_AND_TEAMS)),
+    select(grants.c.vault_id, grants.c.role).where(grants.c.account_id == bindparam("user")),
+    # A join, because for `IN` SQLite builds a temporary table, which takes longer than all the rest.
+    select(grants.c.vault_id, grants.c.role)
+    .join(memberships, memberships.c.team_id == grants.c.account_id)
+    .where(memberships.c.user_id == bindparam("user")),
     # A team's admins are admins of the vaults that it owns.
     select(_OWNED.c.id, memberships.c.role)
     .join(memberships, memberships.c.team_id == _OWNED.c.owner_id)

@@ -46,6 +46,8 @@ class Decoded:
 
     @property
     def warning(self) -> str | None:
+        if self.exact and not self.guessed:
+            return None
         name = re.sub("^CP(?=125|874)", "Windows-", self.encoding.upper())
         if not self.exact and "\ufffd" in self.text:
             return f"Part of the file is not valid {name} and is shown as \ufffd."

@@ -53,11 +53,9 @@ def leading_to(connection: sqlite3.Connection, path: str) -> dict[str, list[tupl
     target = stored_path(connection, path)
     if target is None:
         return {}
-    rows = connection.execute(
-        """SELECT path, target, kind FROM links JOIN files ON id = file WHERE links.link_key IN (
-            SELECT ?1 UNION SELECT names.link_key FROM names JOIN files ON id = file WHERE path = ?2)""",
-        (link_key(target), target),
-    )
+    names = connection.execute("SELECT names.link_key FROM names JOIN files ON id = file WHERE path = ?", (target,))
+    query = "SELECT path, target, kind FROM links JOIN files ON id = file WHERE links.link_key = ?"
+    rows = [row for key in {(link_key(target),), *names} for row in connection.execute(query, key)]
     resolver, found = Resolver(connection), dict[str, list[tuple[str, str]]]()
     for source, written, kind in sorted(rows):
         if source != target and resolver(source, written, kind) == target:

@@ -55,8 +55,8 @@ def blob_on_disk(storage: Storage, path: str) -> str | None:
     with storage.checkout.open(path) as file:
         if file is None:
             return None
-        is_large = os.fstat(file.fileno()).st_size > SMALL
-        return _digests(_Version.of(file.fileno())).blob if is_large else blob_id(file)
+        version = _Version.of(file.fileno())
+        return _digests(version).blob if version.size > SMALL else blob_id(file)
 
 
 @dataclass(frozen=True, slots=True)

@@ -141,4 +141,9 @@ def forget_idle(services: Services) -> None:
 
 
 def digest(*parts: object) -> str:
-    return hashlib.blake2s(repr(parts).encode(), digest_size=10).hexdigest()
+    try:
+        # A part may be a whole note, which `repr` takes ten times as long to quote.
+        data = pydantic_core.to_json(parts)
+    except pydantic_core.PydanticSerializationError:
+        data = repr(parts).encode()
+    return hashlib.blake2s(data, digest_size=10).hexdigest()
