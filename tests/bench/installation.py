@@ -56,4 +56,4 @@ def resident_mb(pid, field="VmRSS"):
 def report(name, measured, against, unit, target=None):
     ratio = measured / against
     verdict = "" if target is None else f"target {target:.2f}: {'met' if ratio <= target else 'MISSED'}"
-    print(f"{name:44} {measured:8.1f} {against:8.1f} {unit:3} ratio {ratio:5.2f}  {verdict}", flush=True)
+    print(f"{name:44} {measured:8.2f} {against:8.2f} {unit:3} ratio {ratio:5.2f}  {verdict}", flush=True)

@@ -1,16 +1,19 @@
 """Keepyard over HTTP beside Agentkeep over stdio, on copies of one vault."""
 
 import json
+import random
 import shlex
 import shutil
 import subprocess
+from collections import defaultdict
 from contextlib import closing
 
 from bench.installation import await_meilisearch, connect, installation, report, resident_mb, seconds
-from bench.wire import NEWEST, OLDER, Wire, percentile
-from bench.workload import SEARCHES, interleaved
+from bench.wire import HELLO, NEWEST, OLDER, Wire, percentile, timed
+from bench.workload import SEARCHES, interleaved, notes_in
 
 VAULT = "alice/bench"
+SMALL_BYTES, IN_A_ROW = 2000, 50
 
 
 class Stdio:
@@ -18,8 +21,7 @@ class Stdio:
 
     def __init__(self, command):
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
-        self._ask("initialize", hello)
+        self._ask("initialize", HELLO)
         self._send({"method": "notifications/initialized"})
         self("search", query="note")
 
@@ -39,6 +41,21 @@ class Stdio:
     def close(self):
         self.process.terminate()
         self.process.wait()
+
+
+def reads_in_a_row(url, secret, peer, folder, calls):
+    """Milliseconds by reader. Each reads many small notes with no pause, which keeps it warm."""
+    newest, older = Wire(url, secret), Wire(f"{url}/mcp/alice", secret, OLDER)
+    readers = {NEWEST: newest, OLDER: older, "REST": lambda _, path: newest.get(f"/vaults/{VAULT}/notes/{path}")}
+    small = [path for path in notes_in(folder) if (folder / path).stat().st_size <= SMALL_BYTES]
+    chance, samples = random.Random("in a row"), defaultdict(list)
+    for _ in range(0, calls, IN_A_ROW):
+        for name, tool in readers.items():
+            paths = chance.sample(small, min(IN_A_ROW, len(small)))
+            for reader, each in ((name, tool), ("peer", peer)):
+                for path in paths:
+                    timed(samples[reader], each, "read_note", path=path)
+    return samples
 
 
 def run(options):
@@ -62,9 +79,11 @@ def run(options):
         their_restart, peer = seconds(Stdio, command)
         our_restart, server = seconds(start)
         with closing(peer):
-            ours, older = connect(yard, server, VAULT), connect(yard, server, VAULT, OLDER)
+            ours = connect(yard, server, VAULT)
             samples = interleaved({"ours": ours, "peer": peer}, options.vault, options.calls)
+            older = connect(yard, server, VAULT, OLDER)
             old = interleaved({"ours": older, "peer": peer}, options.vault, options.calls, ["read"])
+            rows = reads_in_a_row(server.url, secret, peer, options.vault, options.calls)
             memory = resident_mb(server.process.pid), resident_mb(peer.process.pid)
             peak = resident_mb(server.process.pid, "VmHWM"), resident_mb(peer.process.pid, "VmHWM")
 
@@ -79,6 +98,10 @@ def run(options):
         compare(f"{kind}, p95", samples, kind, 95, None)
     compare(f"read, p50, {NEWEST}", samples, "read", 50, 2.5)
     compare(f"read, p50, {OLDER}", old, "read", 50, 2.5)
+    for name, target in ((NEWEST, 2.5), (OLDER, 2.5), ("REST", None)):
+        report(
+            f"small reads in a row, p50, {name}", *(percentile(rows[each], 50) for each in (name, "peer")), "ms", target
+        )
     report("import until searchable", our_import, their_import, "s", 1)
     report("restart to first search", our_restart, their_restart, "s", 1 / 3)
     report("resident memory, at the end", *memory, "MB", 1)

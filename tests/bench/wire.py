@@ -4,39 +4,55 @@ import json
 import socket
 import statistics
 import time
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 NEWEST, OLDER = "2026-07-28", "2025-06-18"
+HELLO = {"protocolVersion": OLDER, "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 
 
 class Wire:
     """It speaks HTTP itself, because `http.client` spends about as long on a reply's headers as a server on a read."""
 
     def __init__(self, url, token, revision=NEWEST):
+        """`url` is the server's, or a user's MCP URL. The older revision begins with its handshake."""
         address = urlsplit(url)
         self.address, self.revision, self.stream = (address.hostname, address.port), revision, None
-        self.head = (
-            f"POST /mcp HTTP/1.1\r\nHost: {address.netloc}\r\nAuthorization: Bearer {token}\r\n"
-            "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
-            f"MCP-Protocol-Version: {revision}\r\n"
-        )
+        self.path, self.session = address.path or "/mcp", ""
+        self.identity = f"Host: {address.netloc}\r\nAuthorization: Bearer {token}\r\n"
+        if revision != NEWEST:
+            self._post({"id": 0, "method": "initialize", "params": HELLO})
+            self._post({"method": "notifications/initialized"})
 
     def __call__(self, tool, /, **arguments):
-        params, head = {"name": tool, "arguments": arguments}, self.head
+        params, head = {"name": tool, "arguments": arguments}, ""
         if self.revision == NEWEST:
-            head += f"Mcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
+            head = f"Mcp-Method: tools/call\r\nMcp-Name: {tool}\r\n"
             params["_meta"] = {
                 "io.modelcontextprotocol/protocolVersion": NEWEST,
                 "io.modelcontextprotocol/clientCapabilities": {},
+                "io.modelcontextprotocol/clientInfo": HELLO["clientInfo"],
             }
-        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-        reply = json.loads(self._exchange(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()))
+        reply = json.loads(self._post({"id": 1, "method": "tools/call", "params": params}, head))
         assert "result" in reply and not reply["result"].get("isError"), reply
         return json.loads(reply["result"]["content"][0]["text"])
+
+    def get(self, path):
+        """A REST call."""
+        reply = json.loads(self._exchange(f"GET /api/v1{quote(path)} HTTP/1.1\r\n{self.identity}\r\n".encode()))
+        assert "error" not in reply, reply
+        return reply
 
     def close(self):
         if self.stream:
             self.stream.close()
+
+    def _post(self, message, head=""):
+        body = json.dumps({"jsonrpc": "2.0", **message})
+        head += (
+            "Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
+            f"MCP-Protocol-Version: {self.revision}\r\nContent-Length: {len(body)}\r\n"
+        )
+        return self._exchange(f"POST {self.path} HTTP/1.1\r\n{self.identity}{self.session}{head}\r\n{body}".encode())
 
     def _exchange(self, request):
         if self.stream is None:
@@ -49,6 +65,8 @@ class Wire:
         while (line := self.stream.readline()).strip():
             if line.startswith(b"content-length:") and line.endswith(b"\n"):
                 length = int(line[15:])
+            elif line.startswith(b"mcp-session-id:"):
+                self.session = line.decode()
         if length is None or len(body := self.stream.read(length)) < length:
             raise ConnectionError("The server closed the connection.")
         return body
