@@ -86,6 +86,7 @@ def wire(*features: Wiring) -> Wiring:
             Job("sweep-backlog", sweeping.clear_backlog, 1, everywhere=True),
             Job("repack", upkeep.repack, upkeep.PAUSE_SECONDS, everywhere=True),
             Job("outdated-indexes", outdated_indexes.rebuild_outdated, 60, everywhere=True),
+            Job("index-writes", indexing.index_writes, 0, everywhere=True),
             Job("follow-history", indexing.follow_history, 5, everywhere=True),
             Job("past-indexes", indexing.forget_past_indexes, 300, everywhere=True),
             Job("feed-meilisearch", indexing.feed_meilisearch, 0.5),

@@ -6,12 +6,13 @@ cd tests && python -m bench VAULT_FOLDER --peer 'node AGENTKEEP/dist/bin/agentke
 import argparse
 from pathlib import Path
 
-from bench import busy_push, crowd, disk, growth, home, idle, note_page, peer, push
+from bench import busy_push, crowd, disk, growth, home, idle, note_page, peer, push, writers
 
 PARTS = {
     "peer": peer,
     "growth": growth,
     "crowd": crowd,
+    "writers": writers,
     "idle": idle,
     "disk": disk,
     "push": push,

@@ -45,3 +45,4 @@ def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(db_yard):
         assert any(moved < each < reply for each in places(f"{synced}{file}>")), file
     audited = f"{synced}keepyard.db-wal>" if yard.services.database.file else "sendto.*INSERT INTO audit_files"
     assert any(moved < each < reply for each in places(audited))
+    assert not places("tmp_object_git2_"), "libgit2 would hold the interpreter's lock while it flushed"

@@ -8,7 +8,7 @@ import pyromark
 import pytest
 
 from keepyard.errors import Conflict, Invalid
-from keepyard.formats import edits
+from keepyard.formats import edits, splicing
 from keepyard.formats.frontmatter import read_frontmatter
 from keepyard.formats.markdown import OPTIONS
 from keepyard.formats.sections import anchored, block_ids, one_section, sections
@@ -222,6 +222,27 @@ def test_sections_survive_being_written_back_and_no_edit_changes_the_parse_outsi
             outside = {key: place for key, place in outside.items() if not (target and key.lstrip("#") in target)}
             assert {key: after.get(key) for key in outside} == outside, (note, edit.__name__, arguments)
     assert landed > 120
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_edit_that_parses_only_its_surroundings_does_what_parsing_the_whole_note_would(seed, monkeypatch):
+    def outcome(note, text):
+        try:
+            return edits.append(note, text)
+        except Invalid as refusal:
+            return str(refusal)
+
+    chance, words, skipped = random.Random(seed), count(), 0
+    monkeypatch.setattr(splicing, "_STRETCH", 20)
+    for _ in range(150):
+        note = markdown(chance, words, 25, [*BLOCKS, *BLOCKS, *BLOCKS, *UNCLOSED, "$$", "@ $$", "<pre>"])
+        text = markdown(chance, words, 2, [*BLOCKS, *UNCLOSED, "$$", "-->"]).rstrip()
+        skipped += "```" in note[: splicing._surroundings(note, len(note), len(note), text)[0]]
+        with monkeypatch.context() as patched:
+            patched.setattr(splicing, "_surroundings", lambda note, *_: (0, len(note)))
+            whole = outcome(note, text)
+        assert outcome(note, text) == whole, (note, text)
+    assert skipped > 10
 
 
 @pytest.mark.parametrize(("word", "find"), [("café", "cafe"), ("한", "하"), ("мой", "мои")])

@@ -15,7 +15,7 @@ processes.set_forkserver_preload(["keepyard.app", "keepyard.cli.root", "keepyard
 
 
 def crash(client, step, operation, /, **arguments):
-    """Returns whether the process reached `step` and died there."""
+    """Returns whether the process reached `step` and died there. `operation` is a name, or a function of a client."""
     yard = client.yard
     process = processes.Process(
         target=_run, args=(yard.folder, yard.variables, client.secret, step, operation, arguments)
@@ -30,4 +30,5 @@ def _run(folder, variables, secret, step, operation, arguments):
     yard = Yard(folder)
     yard.variables = variables
     failpoints.passed = lambda passed: passed == step and os._exit(DIED)
-    Client(yard, secret)(operation, **arguments)
+    client = Client(yard, secret)
+    client(operation, **arguments) if isinstance(operation, str) else operation(client, **arguments)

@@ -13,7 +13,7 @@ from support.crashing import crash
 from support.programs import eventually, git
 
 BEFORE_COMMIT = ["lock", "outside", "objects", "journal"]
-AFTER_COMMIT = ["branch", "file", "checkout", "audit", "cleared", "index"]
+AFTER_COMMIT = ["branch", "file", "checkout", "audit", "cleared"]
 
 
 def assert_in_order(yard):
@@ -22,7 +22,8 @@ def assert_in_order(yard):
     upkeep.tidy(yard.storage(), settle=0)
     assert git(root, "status", "--porcelain") == ""
     git(root, "fsck", "--strict")
-    audited = yard.sql("SELECT commit_id, action FROM audit WHERE commit_id IS NOT NULL ORDER BY id DESC")
+    commits = f"vault_id = '{yard.storage().id}' AND commit_id IS NOT NULL"
+    audited = yard.sql(f"SELECT commit_id, action FROM audit WHERE {commits} ORDER BY id DESC")
     assert [commit for commit, _ in audited] == git(root, "rev-list", "HEAD").split()
     assert "outside_edit" not in {action for _, action in audited}
 

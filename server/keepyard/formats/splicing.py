@@ -7,13 +7,16 @@ from itertools import chain, islice
 from keepyard.errors import Invalid, quoted
 from keepyard.formats.blocks import CALLOUT, Layout, Role
 from keepyard.formats.frontmatter import read_frontmatter
-from keepyard.formats.markdown import BLOCK_ID
+from keepyard.formats.markdown import BLOCK_ID, scan
 from keepyard.formats.text import BOM, line_end_of, lines_of, with_line_ends, with_line_feeds
 
 _REACHES_FAR = re.compile(r"```|~~~|%%|\$\$|<[A-Za-z/!?](?![A-Za-z]*:)")
 """What may open a block that goes on past a blank line, a heading or a list item."""
 _FRESH_START = re.compile(r"\n(?=(?:[-*+]|#{1,6}) \S)|\n\r?\n(?=\w)")
 """The line end before a block that does not depend on the lines above it."""
+_STRETCH, _MOST_STRETCHES = 4_000, 20_000
+_closing: dict[int, bool] = {}
+"""By a stretch's hash, since a long log's top stays the same from one edit to the next."""
 _CLOSE_IT = "Close each code fence, comment and formula that the text opens, and indent it like the lines beside it."
 _QUOTE_IT = "Close each code fence, comment and formula that the text opens. If that line is meant to change, quote it."
 _OPEN = 'The note leaves a block open there. Close it first, with op "replace".'
@@ -32,9 +35,9 @@ def with_lines(note: str, start: int, stop: int, text: str) -> str:
     top, bottom = len(_lines(before)), len(_lines(after))
     for padded in _paddings(before, lines, after, end):
         new = Layout(before + padded + after)
-        problem = _disturbed(note[:first], old, new, top, bottom) or _swallowed(alone, new, top, bottom)
+        problem = _disturbed(note, first, old, new, top, bottom) or _swallowed(alone, new, top, bottom)
         if not problem:
-            return note[:first] + before + padded + note[stop:]
+            return f"{note[:first]}{before}{padded}{note[stop:]}"
     raise problem or AssertionError
 
 
@@ -46,7 +49,7 @@ def with_text(note: str, start: int, stop: int, text: str) -> str:
     top, bottom = len(_lines(before)) - (not _ends_a_line(before)), max(len(_lines(after)) - (not closes), 0)
     is_whole_lines = _ends_a_line(before) and (closes or after[:1] in ("", "\r", "\n"))
     for padded in _paddings(before, text, after, line_end_of(note)) if is_whole_lines else [text]:
-        if not (problem := _disturbed(note[:first], old, Layout(before + padded + after), top, bottom, repairing=True)):
+        if not (problem := _disturbed(note, first, old, Layout(before + padded + after), top, bottom, repairing=True)):
             return note[:start] + padded + note[stop:]
     raise problem or AssertionError
 
@@ -56,9 +59,11 @@ def _surroundings(note: str, start: int, stop: int, text: str) -> tuple[int, int
     fed, head = with_line_feeds(note), read_frontmatter(note)
     if not head.present and fed.removeprefix(BOM).startswith("---"):
         return 0, len(note)
-    opener = _REACHES_FAR.search(fed, head.body)
-    limit = min(fed.rfind("\n", 0, start), opener.start() if opener else start)
-    first = max((found.end() for found in _FRESH_START.finditer(fed, max(head.body, limit - 20_000), limit)), default=0)
+    clear = _last_clear_start(fed, head.body, line := fed.rfind("\n", 0, start))
+    opener = _REACHES_FAR.search(fed, clear)
+    limit = min(line, opener.start() if opener else start)
+    starts = (found.end() for found in _FRESH_START.finditer(fed, max(clear, limit - _STRETCH), limit))
+    first = max(starts, default=clear if clear > head.body else 0)
     fresh = list(islice(_FRESH_START.finditer(fed, max(stop + 1, head.body)), 2))
     last = fresh[1].end() if fresh[1:] else len(note)
     edited = fed[first:start] + with_line_feeds(text) + fed[stop:last]
@@ -66,6 +71,28 @@ def _surroundings(note: str, start: int, stop: int, text: str) -> tuple[int, int
     if is_contained and not _REACHES_FAR.search(edited) and not _REACHES_FAR.search(fed, first, last):
         return first, last
     return first, len(note)
+
+
+def _last_clear_start(note: str, position: int, limit: int) -> int:
+    """A place shortly before `limit` that nothing above it reaches past, or else `position`, where the body starts."""
+    length = _STRETCH
+    while found := _FRESH_START.search(note, position + length, max(limit, 0)):
+        if _closes_all(note[position : found.end()]):
+            position, length = found.end(), _STRETCH
+        else:
+            length = 2 * (found.end() - position)
+    return position
+
+
+def _closes_all(stretch: str) -> bool:
+    """Whether no code, HTML, comment or formula is open at its end. Then a heading after it stays one."""
+    if (closes := _closing.get(key := hash(stretch))) is None:
+        if len(_closing) >= _MOST_STRETCHES:
+            _closing.clear()
+        closes = _closing[key] = not _REACHES_FAR.search(stretch) or any(
+            heading.start == len(stretch) for heading in scan(f"{stretch}# Next\n$$ %% -->\n").headings
+        )
+    return closes
 
 
 def _lines(text: str) -> list[str]:
@@ -84,12 +111,12 @@ def _paddings(before: str, text: str, after: str, end: str) -> Iterator[str]:
 
 
 def _disturbed(
-    skipped: str, old: Layout, new: Layout, top: int, bottom: int, *, repairing: bool = False
+    note: str, first: int, old: Layout, new: Layout, top: int, bottom: int, *, repairing: bool = False
 ) -> Invalid | None:
     """How the first `top` and the last `bottom` lines, which the edit leaves as they are, would change their meaning.
 
     With `repairing`, lines may come out of code or a comment, and move within lists and quotes, since a replacement
-    is how one closes a fence or changes a callout's type. `skipped` is the note before both layouts.
+    is how one closes a fence or changes a callout's type. Both layouts begin at `first` in the note.
     """
     shift = len(new.lines) - len(old.lines)
     for was in chain(range(min(top, len(old.lines))), range(len(old.lines) - bottom, len(old.lines))):
@@ -109,7 +136,7 @@ def _disturbed(
             change = "be joined to the text before it"
         else:
             continue
-        number = len(lines_of(skipped)) + was + 1
+        number = len(lines_of(note[:first])) + was + 1
         message = f"Line {number}, {quoted(line.strip())}, would {change}, so the note was not changed."
         return Invalid(message, _QUOTE_IT if repairing else _CLOSE_IT)
     return None

@@ -124,6 +124,8 @@ def lines_of(text: str) -> list[str]:
 
 def line_end_of(text: str) -> str:
     """The line end that `text` uses most."""
+    if "\r" not in text:
+        return "\n"
     pairs = text.count("\r\n")
     counts = {"\n": text.count("\n") - pairs, "\r\n": pairs, "\r": text.count("\r") - pairs}
     return max(counts, key=counts.__getitem__)

@@ -1,4 +1,4 @@
-"""Writes a commit's blobs and trees as loose objects, flushed together.
+"""Writes commits with their blobs and trees as loose objects, flushed together.
 
 libgit2 flushes each object and its folder before it starts the next. Flushing them side by side is as durable, and
 lets the file system commit its journal twice for all of them instead of twice for each.
@@ -17,8 +17,9 @@ from keepyard.durable import sync_path
 from keepyard.git.flushing import TOGETHER, in_parallel
 
 SLICE_BYTES = 1 << 20
-# A large tree is mostly hashes, which compress slowly and badly. Repacking stores it as a small delta anyway.
-_COMPRESSED_TREE_BYTES = 16 << 10
+_COMPRESSED_BYTES, _COMPRESSED_TREE_BYTES = 1 << 20, 16 << 10
+"""Larger objects are stored as they are, since compressing them would take longer than all the rest of a write. A
+repack soon compresses them, and usually keeps only a small delta."""
 _PENDING_BYTES = 16 << 20
 
 
@@ -54,6 +55,10 @@ class Batch:
         self._bytes += size
         if self._bytes > _PENDING_BYTES:
             self.flush()
+
+    def pending(self, identifier: str) -> bytes | None:
+        """The object, if it waits here to be written."""
+        return b"".join(self._pending[identifier][2]()) if identifier in self._pending else None
 
     def flush(self) -> None:
         """When this returns, every object is on disk under its name. None gets its name before it is whole."""
@@ -100,7 +105,7 @@ class Batch:
         descriptor, name = tempfile.mkstemp(prefix="tmp_obj_", dir=self._objects)
         drafts.append(name)
         file = stack.enter_context(open(descriptor, "wb"))  # noqa: SIM115
-        packer = zlib.compressobj(0 if kind == b"tree" and size > _COMPRESSED_TREE_BYTES else 1)
+        packer = zlib.compressobj(0 if size > (_COMPRESSED_TREE_BYTES if kind == b"tree" else _COMPRESSED_BYTES) else 1)
         file.write(packer.compress(b"%s %d\0" % (kind, size)))
         for piece in pieces():
             file.write(packer.compress(piece))

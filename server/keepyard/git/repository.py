@@ -1,4 +1,7 @@
-"""One vault's git objects and branch. Ids are hexadecimal text, and paths are always literal."""
+"""One vault's git objects and branch. Ids are hexadecimal text, and paths are always literal.
+
+pygit2 only reads. It holds the interpreter's lock while it flushes, so one slow disk would stop every thread.
+"""
 
 import hashlib
 import os
@@ -7,20 +10,18 @@ import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag, RepositoryState
 
-from keepyard.durable import sync_path
 from keepyard.git import ignoring, trees
 from keepyard.git.command import run_git
 from keepyard.git.loose import Batch
 from keepyard.git.trees import FOLDER, Delta, Entry
 
-pygit2.settings.enable_fsync_gitdir(True)
 # A folder of a few thousand notes is one large tree, which libgit2 would otherwise inflate again for every lookup.
 pygit2.settings.cache_object_limit(ObjectType.TREE, 4 << 20)
 pygit2.settings.cache_max_size(4 << 20)
@@ -156,33 +157,42 @@ class Repository:
         *also: str,
         batch: Batch | None = None,
     ) -> str:
-        """Write a commit that is `parent` with these paths set or removed, and `also` as further parents.
-
-        `batch` has the contents that are not stored yet. Only the trees along the paths are written, and no branch
-        moves.
-        """
+        """Store a `draft_commit`, along with whatever else `batch` holds. No branch moves."""
         batch = batch or self.batch()
-        top = trees.edited(self.read, batch, self.tree_id(parent), entries) or batch.add(b"tree", b"")
+        commit = self.draft_commit(batch, parent, entries, by, message, *also)
         batch.flush()
-        author, committer = (
-            pygit2.Signature(_in_signature(name), _in_signature(by.email), int(by.at.timestamp()), 0)
-            for name in (by.author, by.committer)
-        )
-        parents = [pygit2.Oid(hex=commit) for commit in (parent, *also) if commit]
-        create = partial(
-            self.raw.create_commit, None, author, committer, message.replace("\0", ""), pygit2.Oid(hex=top), parents
-        )
-        objects = self.git_dir / "objects"
-        folders = os.listdir(objects)
-        try:
-            commit = str(create())
-        except (OSError, KeyError, pygit2.GitError):
-            # A repack can empty and remove the object's folder while libgit2 is writing to it.
-            commit, folders = str(create()), []
-        if commit[:2] not in folders:
-            # libgit2 flushes the object and its folder, but not the name of a folder that it had to make.
-            sync_path(objects)
         return commit
+
+    def draft_commit(
+        self,
+        batch: Batch,
+        parent: str | None,
+        entries: Mapping[str, Entry | None],
+        by: Authorship,
+        message: str,
+        *also: str,
+    ) -> str:
+        """Add to `batch` a commit that is `parent` with these paths set or removed, and `also` as further parents.
+
+        Only the trees along the paths are made. `parent` may itself still be in the batch.
+        """
+
+        def read(identifier: str) -> bytes:
+            pending = batch.pending(identifier)
+            return self.read(identifier) if pending is None else pending
+
+        before = read(parent).split(None, 2)[1].decode() if parent else None
+        top = trees.edited(read, batch, before, entries) or batch.add(b"tree", b"")
+        signed = f"<{_in_signature(by.email)}> {int(by.at.timestamp())} +0000"
+        lines = [
+            f"tree {top}",
+            *(f"parent {commit}" for commit in (parent, *also) if commit),
+            f"author {_in_signature(by.author)} {signed}",
+            f"committer {_in_signature(by.committer)} {signed}",
+            "",
+            message.replace("\0", ""),
+        ]
+        return batch.add(b"commit", "\n".join(lines).encode(errors="replace"))
 
     def tree_id(self, commit: str | None) -> str | None:
         return str(self.raw[commit].peel(pygit2.Commit).tree_id) if commit else None
@@ -198,5 +208,5 @@ class Repository:
 
 
 def _in_signature(text: str) -> str:
-    """libgit2 refuses angle brackets, and a name or address that is empty."""
+    """Git refuses angle brackets and line ends, and a name that is empty."""
     return _UNSAFE_IN_SIGNATURE.sub("", text).strip() or "unknown"

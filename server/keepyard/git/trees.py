@@ -11,6 +11,10 @@ from keepyard.git.loose import Batch
 FILE, EXECUTABLE, FOLDER = 0o100644, 0o100755, 0o040000
 _RAW_ENTRY = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.S)
 
+_WIDE, _MOST_LISTINGS = 200, 16
+_listings: dict[str, list[bytes]] = {}
+"""The entries of wide trees that were just made, by id. The next write usually starts from those, and takes them."""
+
 Read = Callable[[str], bytes]
 
 
@@ -39,7 +43,7 @@ class Delta(NamedTuple):
 
 def edited(read: Read, batch: Batch, tree: str | None, entries: Mapping[str, Entry | None]) -> str | None:
     """Add to `batch` the trees that set or remove these paths. Returns the top one, or None if it would be empty."""
-    listing: list[bytes] = _RAW_ENTRY.findall(read(tree)) if tree else []
+    listing: list[bytes] = (_listings.pop(tree, []) or _RAW_ENTRY.findall(read(tree))) if tree else []
     files: dict[bytes, Entry | None] = {}
     below: dict[bytes, dict[str, Entry | None]] = {}
     for path, entry in entries.items():
@@ -59,7 +63,14 @@ def edited(read: Read, batch: Batch, tree: str | None, entries: Mapping[str, Ent
         # A name is a file or a folder. Whichever this change sets replaces the other.
         if kept := files.get(raw_name) or folder or file:
             insort(listing, b"%o %s\0%s" % (kept.mode, raw_name, bytes.fromhex(kept.id)), key=_order)
-    return batch.add(b"tree", b"".join(listing)) if listing else None
+    if not listing:
+        return None
+    tree = batch.add(b"tree", b"".join(listing))
+    if len(listing) > _WIDE:
+        if len(_listings) >= _MOST_LISTINGS:
+            _listings.clear()
+        _listings[tree] = listing
+    return tree
 
 
 def differences(read: Read, old: str | None, new: str | None, prefix: str = "") -> Iterator[Delta]:

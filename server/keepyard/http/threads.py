@@ -14,7 +14,7 @@ from litestar.types import Receive, Scope
 from keepyard.access.credentials import require_still_valid
 from keepyard.access.permissions import Access
 from keepyard.errors import KeepyardError
-from keepyard.http.queueing import Queue, Share
+from keepyard.http.queueing import Queue, Share, Shares
 from keepyard.http.requests import AnyRequest, in_thread, services_of
 from keepyard.operations.common.operation import Effect, catalogue
 from keepyard.operations.common.services import Context
@@ -25,6 +25,8 @@ VaultFinder = Callable[[Context], Access]
 
 PER_KIND, PER_VAULT, PER_USER = 4, 16, 48
 """Threads for one kind of call in one vault, for a whole vault, and for one user in all vaults."""
+GROUPED_PER_VAULT = 16
+"""Besides those, for writes that are committed together."""
 _ANONYMOUS_PER_ROUTE = 8
 _FAST_PATH = (Share("fast path", 2),)
 
@@ -73,11 +75,10 @@ async def in_turn(
         async with queue.held(_FAST_PATH):
             return await in_thread(lambda: at_once(identify()))
     context, place = await in_thread(partial(_caller_and_vault, identify, find_vault))
-    shares = (
-        Share(("threads", place, kind), PER_KIND),
-        Share(("vault's threads", place), PER_VAULT),
-        Share(("user's threads", context.caller.user_id), PER_USER),
-    )
+    shares: Shares = (Share(("threads", place, kind), PER_KIND), Share(("vault's threads", place), PER_VAULT))
+    if operation and operation.grouped:
+        shares = (Share(("grouped writes' threads", place), GROUPED_PER_VAULT),)
+    shares += (Share(("user's threads", context.caller.user_id), PER_USER),)
     async with queue.held(shares, connection.receive, None if effect is Effect.READ else context.settings.lock_timeout):
         return await in_thread(partial(_if_still_valid, work, context))
 

@@ -18,8 +18,6 @@ from keepyard.index.disposable import DisposableFile, T
 from keepyard.index.locking import locked
 
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_READONLY_DBMOVED", "SQLITE_IOERR_SHORT_READ")
-_MOST_FOLLOWED = 200
-"""More files than this are indexed by a background job, or by the next read if that comes first."""
 
 
 class IndexFile(DisposableFile):
@@ -36,7 +34,6 @@ class IndexFile(DisposableFile):
         self._guard = threading.Lock()
         self._idle: list[sqlite3.Connection] = []
         self._inode: int | None = None
-        self._backlog = 0
 
     def close(self) -> None:
         with self._guard:
@@ -47,12 +44,6 @@ class IndexFile(DisposableFile):
     def wanted(self) -> str | None:
         """The commit that answers must reflect."""
         return self.repository.head()
-
-    def follow(self, changed: int) -> None:
-        """Catch up after a write of that many files, unless it would wait for a large one, its own or an earlier."""
-        self._backlog += changed
-        if self._backlog <= _MOST_FOLLOWED:
-            self.refresh()
 
     def is_outdated(self) -> bool:
         """Whether another version, or other settings, built the file."""
@@ -70,7 +61,6 @@ class IndexFile(DisposableFile):
         try:
             if schema.read_mark(connection) != (self.wanted(), self._stamp):
                 self._catch_up(connection)
-            self._backlog = 0
             with connection:
                 connection.execute("BEGIN")
                 answer = question(connection)

@@ -1,9 +1,10 @@
 """The write gate: checks a ChangeSet against what it touches, then lands it as one commit."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from keepyard.access.permissions import Access, require_undeleted
@@ -11,19 +12,22 @@ from keepyard.db.vaults import Role
 from keepyard.errors import Conflict, Invalid, Reason, TooLarge, quoted, size_text
 from keepyard.extensions import ExtensionPoint
 from keepyard.formats.part_hashes import part_of
+from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.formats.text import content_hash, decode
 from keepyard.git.trees import EXECUTABLE, FILE, Delta, Entry
-from keepyard.logs import log_failure
 from keepyard.paths import fold, is_note, vault_path
 from keepyard.vault import failpoints, provenance, rules, transaction
-from keepyard.vault.changes import Change, ChangeSet, CommitResult
+from keepyard.vault.changes import Change, ChangeSet, CommitResult, RefUpdate
+from keepyard.vault.committing import Checked, commit_all, note_committed
 from keepyard.vault.lock import VaultBusy
+from keepyard.vault.parsed import Parsed
 from keepyard.vault.storage import Storage
 from keepyard.vault.streaming import SMALL, Content
 
 CHECKS = ExtensionPoint[Callable[["Writing", ChangeSet], None]]()
 """Rules that raise to stop a ChangeSet, by whatever route it comes. They run under the vault's lock, after permissions,
-paths, limits and hashes have passed, and see only the changes that alter something."""
+paths, limits and hashes have passed, and see only the changes that alter something. One that looks at other files
+must count `Writing.ahead`."""
 _ATTEMPTS = 5
 _SHOWN_BYTES = 8000
 """The largest file that a 409 shows. Clients cut much longer replies, and might keep the hash but not the text."""
@@ -60,33 +64,34 @@ def file_at(storage: Storage, commit: str | None, path: str) -> File | None:
     return File(path, entry.id, size, Content(storage, path, entry.id, size).hash(), cache(load))
 
 
-@contextmanager
-def writing(storage: Storage, access: Access) -> Iterator["Writing"]:
-    """Hold the vault still, for a change that depends on what is there. Keep the block short."""
+def require_writable(storage: Storage, access: Access) -> None:
     access.require(Role.WRITER)
     storage.kind.require_wired()
-    with transaction.locked(storage):
+
+
+@contextmanager
+def writing(storage: Storage, access: Access, timeout: float | None = None) -> Iterator["Writing"]:
+    """Hold the vault still, for a change that depends on what is there. Keep the block short."""
+    require_writable(storage, access)
+    with transaction.locked(storage, timeout):
         failpoints.passed("lock")
         # A deletion takes the lock too, so it comes wholly before this write or after it.
         with storage.database.read() as connection:
             require_undeleted(connection, access)
-        yield (held := Writing(storage, access))
-    try:
-        storage.index.follow(held.written)
-    except Exception as error:
-        # Whoever reads next tries again, and the write itself is safe.
-        log_failure("the index could not follow a write", error, vault=storage.id)
-    failpoints.passed("index")
+        yield Writing(storage, access)
 
 
 class Writing:
     """A vault whose lock is held."""
 
-    def __init__(self, storage: Storage, access: Access) -> None:
+    def __init__(self, storage: Storage, access: Access, ahead: tuple[Change, ...] = ()) -> None:
         self.storage = storage
         self.access = access
-        self.written = 0
-        """How many files it has changed."""
+        self.ahead = ahead
+        """Others' changes, to other paths, that will land just before this one and that `head` does not show."""
+        self._parsed: deque[Parsed] = deque(maxlen=2)
+        """A file's old version and its new one. A push of many files must not keep them all."""
+        self._file_at = lru_cache(1)(partial(file_at, storage))
 
     @property
     def head(self) -> str | None:
@@ -95,7 +100,12 @@ class Writing:
     def read(self, path: str) -> File | None:
         """The file as it is now. An outside edit to it is committed first."""
         transaction.commit_outside_edits(self.storage, [path])
-        return file_at(self.storage, self.head, path)
+        return self._file_at(self.head, path)
+
+    def parsed(self, content: bytes) -> Parsed:
+        if not (found := next((each for each in self._parsed if each.content == content), None)):
+            self._parsed.append(found := Parsed(content, YamlLimits.of(self.storage.settings)))
+        return found
 
     def folder(self, name: str) -> str:
         """How this vault spells one of Keepyard's own top-level folders."""
@@ -104,34 +114,29 @@ class Writing:
         return name if name in twins else next(iter(twins), name)
 
     def commit(self, changeset: ChangeSet) -> CommitResult:
-        check_form(self.storage, self.access, changeset)
-        if reason := self.access.caller.reason:
-            changeset = replace(changeset, summary=f"{changeset.summary}: {reason}")
         for _ in range(_ATTEMPTS):
-            transaction.commit_outside_edits(self.storage, (change.path for change in changeset.changes))
-            failpoints.passed("outside")
-            head = self.head
-            effective = tuple(change for change in changeset.changes if self._alters(head, change))
-            if not effective:
-                return CommitResult(head or "", changed=False)
-            self._check_places(head, effective, changeset.detail.get("old_names", ()))
-            self.run_checks(replace(changeset, changes=effective))
-            deltas = [self._delta(head, change) for change in effective]
-            caller, batch = self.access.caller, self.storage.repository.batch()
-            for change, delta in zip(effective, deltas, strict=True):
-                if delta.after and not change.is_move:
-                    batch.add_pieces(delta.after.id, b"blob", change.size or 0, change.pieces)
-            new = self.storage.repository.commit(
-                head,
-                {delta.path: delta.after for delta in deltas},
-                transaction.authorship(caller, self.storage.clock()),
-                transaction.commit_message(caller, changeset.summary),
-                batch=batch,
-            )
-            if self.advance(head, new, changeset.action, changeset.detail, deltas):
-                return CommitResult(new, changed=True)
+            checked = self.check(changeset)
+            if not checked.deltas:
+                return CommitResult(checked.head or "", changed=False)
+            if commits := commit_all(self.storage, [checked]):
+                return CommitResult(commits[0], changed=True)
             transaction.catch_up(self.storage)
         raise VaultBusy
+
+    def check(self, changeset: ChangeSet) -> Checked:
+        """Raise unless it may land now."""
+        caller = self.access.caller
+        self._check_form(changeset)
+        transaction.commit_outside_edits(self.storage, (change.path for change in changeset.changes))
+        failpoints.passed("outside")
+        head = self.head
+        effective = tuple(change for change in changeset.changes if self._alters(head, change))
+        summary = f"{changeset.summary}: {caller.reason}" if caller.reason else changeset.summary
+        changeset = replace(changeset, changes=effective, summary=summary)
+        if effective:
+            self._check_places(head, effective, changeset.detail.get("old_names", ()))
+            self.run_checks(changeset)
+        return Checked(caller, head, changeset, [self._delta(head, change) for change in effective])
 
     def run_checks(self, changeset: ChangeSet) -> None:
         """Apply the checks that are wired in."""
@@ -141,10 +146,8 @@ class Writing:
     def advance(self, old: str | None, new: str, action: str, detail: dict[str, Any], deltas: list[Delta]) -> bool:
         """Land a commit that is already stored and checked. False if the branch is no longer at `old`."""
         event = self.access.caller.event(self.storage.clock(), action, self.storage.id, commit=new, detail=detail)
-        landed = transaction.land(self.storage, old, new, event, deltas)
-        self.written += len(deltas) * landed
-        if landed and (committed := self.access.caller.committed) is not None:
-            committed.extend((self.storage.id, delta.path) for delta in deltas)
+        if landed := transaction.land(self.storage, RefUpdate(event, old, new, deltas)):
+            note_committed(self.access.caller, self.storage, deltas)
         return landed
 
     def conflict(
@@ -181,9 +184,27 @@ class Writing:
             return self.conflict(path, current, message, remedy)
         return self.conflict(path, current, "it has changed since that baseHash was read.", remedy, "stale_hash")
 
+    def _check_form(self, changeset: ChangeSet) -> None:
+        """Who may touch these paths, and how large the content is."""
+        storage = self.storage
+        paths = [change.path for change in changeset.changes]
+        if not storage.kind.any_names:
+            # The memory tool keeps git's merge rules there. No operation takes this path from a caller.
+            paths = [path if fold(path) == "memory/.gitattributes" else vault_path(path) for path in paths]
+        self.access.require_write(paths)
+        if len(set(paths)) < len(paths):
+            raise Invalid("One path is changed twice.", "Give each path once, with its final content.")
+        for change in changeset.changes:
+            if (size := change.size) is None:
+                continue
+            rules.check_size(storage.settings, change.path, size)
+            is_new_note = is_note(change.path) and not (storage.kind.all_text or change.is_move or change.is_parsed)
+            if is_new_note and (refusal := self.parsed(change.content or b"").frontmatter.refusal):
+                raise refusal
+
     def _alters(self, head: str | None, change: Change) -> bool:
         """Compare hashes, and say whether the change would leave anything different."""
-        current = file_at(self.storage, head, change.path)
+        current = self._file_at(head, change.path)
         if (current.hash if current else None) != change.expected:
             raise self.wrong_hash(change.path, current, change.expected)
         return change.expected != change.hash
@@ -237,21 +258,3 @@ class Writing:
             return Delta(change.path, before, None)
         mode = before.mode if before else EXECUTABLE if change.executable else FILE
         return Delta(change.path, before, Entry(mode, blob))
-
-
-def check_form(storage: Storage, access: Access, changeset: ChangeSet) -> None:
-    """The checks that need no lock: who may touch these paths, and how large the content is."""
-    paths = [change.path for change in changeset.changes]
-    if not storage.kind.any_names:
-        # The memory tool keeps git's merge rules there. No operation takes this path from a caller.
-        paths = [path if fold(path) == "memory/.gitattributes" else vault_path(path) for path in paths]
-    access.require_write(paths)
-    if len(set(paths)) < len(paths):
-        raise Invalid("One path is changed twice.", "Give each path once, with its final content.")
-    for change in changeset.changes:
-        if (size := change.size) is None:
-            continue
-        if is_note(change.path) and not (storage.kind.all_text or change.is_move or change.is_parsed):
-            rules.check_content(storage.settings, change.path, change.content or b"")
-        else:
-            rules.check_size(storage.settings, change.path, size)

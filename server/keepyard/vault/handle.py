@@ -8,9 +8,10 @@ from keepyard.access.permissions import Access
 from keepyard.db.vaults import VaultRecord
 from keepyard.errors import Unavailable
 from keepyard.index.file import IndexFile
-from keepyard.vault import gate, transaction
+from keepyard.vault import gate, group_commit, transaction
 from keepyard.vault.changes import ChangeSet, CommitResult
 from keepyard.vault.gate import File, Writing
+from keepyard.vault.group_commit import Compose, T
 from keepyard.vault.storage import Storage
 from keepyard.vault.streaming import blob_on_disk
 
@@ -69,6 +70,10 @@ class Vault:
 
     def writing(self) -> AbstractContextManager[Writing]:
         return gate.writing(self.storage, self.access)
+
+    def write_one(self, path: str, compose: Compose[T]) -> tuple[CommitResult, T]:
+        """Like `writing`, for a change to one file that depends on no other. Such changes share their flushes."""
+        return group_commit.write_one(self.storage, self.access, path, compose)
 
     def apply(self, changeset: ChangeSet) -> CommitResult:
         with self.writing() as writing:

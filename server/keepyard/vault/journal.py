@@ -1,21 +1,19 @@
-"""The durable note of a write that is under way. An empty file means that none is."""
+"""The durable note of a move of the branch that is under way, a line for each commit. If it is empty, none is."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from keepyard.db.audit import Event
 from keepyard.durable import sync_path
 from keepyard.fencing import Fence
 
 
-@dataclass(frozen=True, slots=True)
-class Intent:
+class Intent(NamedTuple):
     old: str | None
     new: str
     event: Event
@@ -32,21 +30,24 @@ class Journal:
     def pending(self) -> bool:
         return self.file.stat().st_size > 0
 
-    def write(self, intent: Intent, fence: Fence) -> None:
-        event = intent.event.values() | {"at": intent.event.at.isoformat()}
+    def write(self, intents: Iterable[Intent], fence: Fence) -> None:
+        lines = [
+            json.dumps({"old": old, "new": new, "event": event.values() | {"at": event.at.isoformat()}})
+            for old, new, event in intents
+        ]
         with self._emptied(fence) as file:
-            file.write(json.dumps({"old": intent.old, "new": intent.new, "event": event}).encode())
+            file.write("\n".join(lines).encode())
             file.flush()
             os.fsync(file.fileno())
 
-    def read(self) -> Intent | None:
-        """None for a torn journal too: the branch moves only after the journal is whole on disk."""
+    def read(self) -> list[Intent]:
+        """A torn journal gives some or none. The branch is then at none of them: it moves once all are on disk."""
         try:
-            stored = json.loads(self.file.read_bytes())
+            lines = [json.loads(line) for line in self.file.read_bytes().splitlines()]
         except ValueError:
-            return None
-        event = stored["event"] | {"at": datetime.fromisoformat(stored["event"]["at"])}
-        return Intent(stored["old"], stored["new"], Event(**event))
+            return []
+        events = (Event(**line["event"] | {"at": datetime.fromisoformat(line["event"]["at"])}) for line in lines)
+        return [Intent(line["old"], line["new"], event) for line, event in zip(lines, events, strict=True)]
 
     def clear(self, fence: Fence) -> None:
         with self._emptied(fence):

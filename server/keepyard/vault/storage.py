@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from keepyard.db.engine import Database
 from keepyard.db.locks import Locks
@@ -20,9 +21,11 @@ from keepyard.index.analysis import IndexConfig
 from keepyard.index.file import IndexFile
 from keepyard.index.readers import READERS, Source
 from keepyard.settings import Settings
+from keepyard.vault.backlog import Backlog
 from keepyard.vault.checkout import Checkout
 from keepyard.vault.journal import Journal
 from keepyard.vault.kinds import kind_of
+from keepyard.vault.line import Line
 from keepyard.vault.lock import FolderMissing, VaultLock
 
 Clock = Callable[[], datetime]
@@ -42,6 +45,7 @@ class Storage:
         self.database = pool.database
         self.locks = pool.locks
         self.clock = pool.clock
+        self.backlog = pool.backlog
         self.repository = Repository(root)
         self.state = self.repository.git_dir / "keepyard"
         """Locks, the journal and drafts. It is inside `.git`, so it is never part of the content."""
@@ -49,6 +53,7 @@ class Storage:
         self.checkout = Checkout(root)
         self.journal = Journal(self.state)
         self.lock = VaultLock(pool.locks, vault_id, self.state, self.journal.file, settings.max_lock_waiters)
+        self.line: Line[Any] = Line(settings.max_lock_waiters)
         index_file = settings.cache_folder / "index" / f"{vault_id}.db"
         config = IndexConfig(settings, vault_id, self.kind.all_text, self.wiring[READERS])
         self.index = IndexFile(self.repository, index_file, config)
@@ -125,6 +130,7 @@ class StoragePool:
         self.database = database
         self.locks = locks
         self.clock = clock
+        self.backlog = Backlog()
         self._guard = threading.Lock()
         self._open: OrderedDict[str, Storage] = OrderedDict()
 

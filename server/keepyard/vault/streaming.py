@@ -10,7 +10,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from keepyard.errors import Unavailable, quoted
 from keepyard.git.command import git_output
@@ -53,10 +53,12 @@ def _digests(version: _Version) -> _Digests:
 def blob_on_disk(storage: Storage, path: str) -> str | None:
     """The git id of the checkout's file. A large one is not hashed again until it changes."""
     with storage.checkout.open(path) as file:
-        if file is None:
-            return None
-        version = _Version.of(file.fileno())
-        return _digests(version).blob if version.size > SMALL else blob_id(file)
+        return blob_of(file) if file else None
+
+
+def blob_of(file: IO[bytes]) -> str:
+    version = _Version.of(file.fileno())
+    return _digests(version).blob if version.size > SMALL else blob_id(file)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -10,14 +10,14 @@ from typing import IO
 
 from keepyard.access.caller import Caller, one_line
 from keepyard.db import audit
-from keepyard.db.audit import Event, FileChange
+from keepyard.db.audit import FileChange
 from keepyard.db.engine import Connection
 from keepyard.errors import Conflict
 from keepyard.extensions import ExtensionPoint
 from keepyard.fencing import Fence
 from keepyard.git import ref_writing
 from keepyard.git.loose import Batch
-from keepyard.git.repository import Authorship, blob_id
+from keepyard.git.repository import Authorship
 from keepyard.git.trees import Delta, Entry
 from keepyard.logs import log_failure
 from keepyard.paths import is_gits_own, is_unicode, name_of
@@ -26,6 +26,7 @@ from keepyard.vault.changes import RefUpdate
 from keepyard.vault.checkout import Replacement, mode_of
 from keepyard.vault.journal import Intent
 from keepyard.vault.storage import Storage
+from keepyard.vault.streaming import blob_of
 
 RECORDERS = ExtensionPoint[Callable[[Connection, Storage, RefUpdate], None]]()
 """Write records exactly once for each move of the branch, in the audit row's transaction. That may be during recovery,
@@ -72,9 +73,12 @@ def commit_message(caller: Caller, summary: str) -> str:
     return f"{caller.kind}: {one_line(summary, 1100)}\n\n{lines}"
 
 
-def land(storage: Storage, old: str | None, new: str, event: Event, deltas: list[Delta]) -> bool:
-    """Move the branch from `old` to the stored commit `new`. False, with nothing changed, if it has moved meanwhile."""
-    branch = storage.repository.branch()
+def land(storage: Storage, *updates: RefUpdate) -> bool:
+    """Move the branch to a stored commit. False, with nothing changed, if it is no longer at the update's `old`.
+
+    Several updates land in one move and share its flushes. Each starts where the last ends, and has paths of its own.
+    """
+    branch, old, new = storage.repository.branch(), updates[0].old, updates[-1].new
     if branch is None:
         raise Conflict(
             "Someone is in the middle of a merge or rebase in this vault's checkout, or has left its branch.",
@@ -83,18 +87,20 @@ def land(storage: Storage, old: str | None, new: str, event: Event, deltas: list
     if storage.journal.pending():
         _recover(storage)
     failpoints.passed("objects")
-    storage.journal.write(Intent(old, new, event), storage.fence)
+    storage.journal.write((Intent(each.old, each.new, each.event) for each in updates), storage.fence)
     failpoints.passed("journal")
     if not ref_writing.move(storage.repository, storage.fence, branch, old, new):
         storage.journal.clear(storage.fence)
         return False
     failpoints.passed("branch")
-    storage.repository.note_diff(old, new, deltas)
+    storage.repository.note_diff(old, new, [delta for each in updates for delta in each.deltas])
     try:
-        _finish(storage, RefUpdate(event, old, new, deltas), recovering=False)
+        _finish(storage, updates, recovering=False)
     except Exception as error:
         # The change is committed and the journal holds the rest, so the caller is told the truth: it landed.
-        log_failure("a write is committed but not finished", error, vault=storage.id, request_id=event.request_id)
+        request_id = updates[0].event.request_id
+        log_failure("a write is committed but not finished", error, vault=storage.id, request_id=request_id)
+    storage.backlog.add(storage.id)
     return True
 
 
@@ -113,13 +119,13 @@ def commit_outside_edits(storage: Storage, paths: Iterable[str]) -> str | None:
         if not all(delta.before and delta.after for delta in deltas):
             others = _maybe_moved(storage, head) - {delta.path for delta in deltas}
             deltas += [delta for path in sorted(others) if (delta := _outside_edit(storage, head, path, batch))]
-        batch.flush()
         summary = f"outside edit to {deltas[0].path if len(deltas) == 1 else f'{len(deltas)} files'}"
         entries = {delta.path: delta.after for delta in deltas}
         new = storage.repository.commit(
-            head, entries, authorship(caller, storage.clock()), commit_message(caller, summary)
+            head, entries, authorship(caller, storage.clock()), commit_message(caller, summary), batch=batch
         )
-        if land(storage, head, new, caller.event(storage.clock(), OUTSIDE_EDIT, storage.id, commit=new), deltas):
+        event = caller.event(storage.clock(), OUTSIDE_EDIT, storage.id, commit=new)
+        if land(storage, RefUpdate(event, head, new, deltas)):
             return new
     return None
 
@@ -154,7 +160,7 @@ def _outside_edit(storage: Storage, head: str | None, path: str, batch: Batch) -
         if before is None and (storage.repository.ignores(path) or not storage.checkout.spelled_so(path)):
             return None
         size = os.fstat(file.fileno()).st_size
-        if size > storage.settings.max_attachment_size or before == Entry(_mode(storage, file, before), blob_id(file)):
+        if size > storage.settings.max_attachment_size or before == Entry(_mode(storage, file, before), blob_of(file)):
             return None
         if storage.repository.is_filtered(path):
             return None
@@ -170,47 +176,54 @@ def _mode(storage: Storage, file: IO[bytes], before: Entry | None) -> int:
 
 
 def _recover(storage: Storage) -> None:
-    intent = storage.journal.read()
-    if intent and (branch := storage.repository.branch()):
-        ref_writing.unlock(storage.repository, storage.fence, branch, intent.new)
-    if intent and storage.repository.reaches(storage.repository.head(), intent.new):
-        deltas = storage.repository.diff(intent.old, intent.new)
-        _finish(storage, RefUpdate(intent.event, intent.old, intent.new, deltas), recovering=True)
+    intents, repository = storage.journal.read(), storage.repository
+    if intents and (branch := repository.branch()):
+        ref_writing.unlock(repository, storage.fence, branch, intents[-1].new)
+    if intents and repository.reaches(repository.head(), intents[-1].new):
+        updates = [RefUpdate(event, old, new, repository.diff(old, new)) for old, new, event in intents]
+        _finish(storage, updates, recovering=True)
     else:
         storage.journal.clear(storage.fence)
 
 
-def _finish(storage: Storage, update: RefUpdate, *, recovering: bool) -> None:
+def _finish(storage: Storage, updates: Sequence[RefUpdate], *, recovering: bool) -> None:
     """Everything after the commit point. Each step can be repeated."""
+    old, new = updates[0].old, updates[-1].new
     # An outside edit came from the checkout, so there is nothing to write back.
-    late = [] if update.event.action == OUTSIDE_EDIT else _sync_checkout(storage, update.deltas)
-    late += _follow_moves(storage, update, set(late)) if late else []
+    deltas = [delta for each in updates if each.event.action != OUTSIDE_EDIT for delta in each.deltas]
+    late = _sync_checkout(storage, deltas)
+    late += _follow_moves(storage, new, deltas, set(late)) if late else []
     failpoints.passed("checkout")
     with storage.database.write(storage.fence) as connection:
-        if not (recovering and audit.has_commit(connection, storage.id, update.new, update.event.request_id)):
-            files = [
-                FileChange(path, before.id if before else None, after.id if after else None)
-                for path, before, after in update.deltas
-                if is_unicode(path)
-            ]
-            audit.add(connection, update.event, files)
-            for record in storage.wiring[RECORDERS]:
-                record(connection, storage, update)
+        for update in updates:
+            if not (recovering and audit.has_commit(connection, storage.id, update.new, update.event.request_id)):
+                _record(connection, storage, update)
     failpoints.passed("audit")
-    if storage.mark("known") == update.old:
-        storage.set_mark("known", update.new)
+    if storage.mark("known") == old:
+        storage.set_mark("known", new)
     storage.journal.clear(storage.fence)
     failpoints.passed("cleared")
     if late:
         commit_outside_edits(storage, late)
 
 
-def _follow_moves(storage: Storage, update: RefUpdate, late: set[str]) -> list[str]:
+def _record(connection: Connection, storage: Storage, update: RefUpdate) -> None:
+    files = [
+        FileChange(path, before.id if before else None, after.id if after else None)
+        for path, before, after in update.deltas
+        if is_unicode(path)
+    ]
+    audit.add(connection, update.event, files)
+    for record in storage.wiring[RECORDERS]:
+        record(connection, storage, update)
+
+
+def _follow_moves(storage: Storage, head: str, deltas: list[Delta], late: set[str]) -> list[str]:
     """Make the change to files that someone moved just before it reached the disk, or their move would undo it."""
     checkout = storage.checkout
-    edits = (delta for delta in update.deltas if delta.before and delta.after)
+    edits = (delta for delta in deltas if delta.before and delta.after)
     gone = [delta for delta in edits if delta.path in late and not checkout.blob(delta.path)]
-    come = {path: checkout.blob(path) for path in sorted(_come_and_gone(storage, update.new)[0])} if gone else {}
+    come = {path: checkout.blob(path) for path in sorted(_come_and_gone(storage, head)[0])} if gone else {}
     followed = []
     for path, before, after in gone:
         twins = [other for other, blob in come.items() if before and blob == before.id]

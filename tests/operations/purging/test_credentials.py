@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from keepyard.access.credentials import new_secret
@@ -62,3 +64,18 @@ def test_an_agent_is_refused_without_an_echo_and_a_person_is_not(yard, agent):
 def test_a_vault_can_turn_the_check_off(yard, agent):
     yard.sql("""update vaults set settings = '{"refuse_credentials": false}'""")
     assert agent.put("a.md", TOKEN)["commit"]
+
+
+def test_a_long_note_is_guarded_wherever_it_is_edited(agent, person):
+    chance, lines = random.Random(0), [f"- Line {number} of the log.\n" for number in range(5000)]
+    lines[2500] = f"A person's own: {TOKEN[:-1]}0\n"
+    base = person.put("log.md", "".join(lines))["hash"]
+    for place in (0, 1, 4999, 5000, *chance.sample(range(5000), 12)):
+        content = "".join([*lines[:place], f"{TOKEN}\n", *lines[place + chance.choice([0, 1, 900]) :]])
+        refusal = agent.refused("write_note", path="log.md", content=content, baseHash=base)
+        assert f"Line {place + 1} " in refusal["error"]
+    # Here the new text is harmless, and makes a credential only with what was there.
+    person("edit_note", path="log.md", op="replace", find="Line 700 ", text=f"Line 700 {TOKEN[:20]} {TOKEN[20:]} ")
+    joining = {"op": "replace", "find": f" {TOKEN[20:]} ", "text": f"{TOKEN[20:]} "}
+    assert agent.refused("edit_note", path="log.md", **joining)["reason"] == "credential_refused"
+    assert agent("edit_note", path="log.md", op="replace", find="Line 2501 ", text="Line 2501, changed, ")["commit"]

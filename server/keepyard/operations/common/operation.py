@@ -55,6 +55,7 @@ class Operation(Generic[A, R]):
     human_only: bool
     idempotent: bool
     joins_tool: bool
+    grouped: bool
 
 
 class VaultTool(NamedTuple):
@@ -92,6 +93,8 @@ class operation:
     """Other toolsets that offer it too."""
     joins_tool: bool = False
     """Whether it is a second form of the tool of that name, which a call picks by giving its required arguments."""
+    grouped: bool = False
+    """Whether it writes by `Vault.write_one`, and so gains from having many calls wait at once."""
 
     @overload
     def __call__(self, function: Callable[[Context, Vault, A], R]) -> Operation[A, R]: ...
@@ -120,6 +123,7 @@ class operation:
             tool_name=self.tool_name or name,
             human_only=self.human_only or self.effect is Effect.MANAGE,
             joins_tool=self.joins_tool,
+            grouped=self.grouped,
             idempotent=self.idempotent or self.effect is Effect.READ,
         )
 

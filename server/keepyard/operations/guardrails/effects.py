@@ -3,11 +3,8 @@
 from collections.abc import Callable
 
 from keepyard.extensions import ExtensionPoint
-from keepyard.formats.frontmatter import read_frontmatter
 from keepyard.formats.instructions import is_instruction_file
-from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.formats.standing import standing_of
-from keepyard.formats.text import decode
 from keepyard.operations.guardrails.imported import imported_paths
 from keepyard.paths import fold, is_note
 from keepyard.vault.changes import Change, ChangeSet
@@ -92,8 +89,8 @@ def _touches_a_pin(writing: Writing, change: Change) -> bool:
         return False
     before, limit = repository.entry(writing.head, change.path), settings.max_note_size
     old = repository.read(before.id) if before and before.is_file and repository.size(before.id) <= limit else None
-    texts = (decode(data).text for data in (old, change.content if (change.size or 0) <= limit else None) if data)
-    return any(standing_of(read_frontmatter(text, YamlLimits.of(settings))).pinned for text in texts)
+    versions = old, change.content if (change.size or 0) <= limit else None
+    return any(standing_of(writing.parsed(data).frontmatter).pinned for data in versions if data)
 
 
 def _protected(writing: Writing, changeset: ChangeSet) -> set[str]:

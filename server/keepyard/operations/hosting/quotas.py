@@ -1,6 +1,7 @@
 """Quotas, and the margin that keeps a disk from filling in the middle of a write."""
 
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 
 from pydantic import ByteSize
@@ -14,7 +15,7 @@ from keepyard.operations.common.options import Option
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import InVault, Result
 from keepyard.settings import Settings
-from keepyard.vault.changes import ChangeSet
+from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import Writing
 from keepyard.vault.handle import Vault
 from keepyard.vault.storage import Storage
@@ -76,13 +77,18 @@ def require_room(writing: Writing, changeset: ChangeSet) -> None:
         sum(change.size or 0 for change in changeset.changes or changeset.arriving),
         storage.settings.min_free_space,
     )
-    if added and margin and shutil.disk_usage(storage.state).free - _COPIES * added < margin:
+    ahead = sum(change.size or 0 for change in writing.ahead)
+    if added and margin and shutil.disk_usage(storage.state).free - _COPIES * (ahead + added) < margin:
         raise disk_full()
     if (quota := quota_of(record, storage.settings)) is None:
         return
     head = writing.head
-    growth = added - sum(_size(storage, storage.repository.entry(head, change.path)) for change in changeset.changes)
-    if growth > 0 and (now := used(storage, head, remember=True)) + growth > quota:
+
+    def replaced(changes: Iterable[Change]) -> int:
+        return sum(_size(storage, storage.repository.entry(head, change.path)) for change in changes)
+
+    growth, ahead = added - replaced(changeset.changes), ahead - replaced(writing.ahead)
+    if growth > 0 and (now := used(storage, head, remember=True) + ahead) + growth > quota:
         raise OutOfSpace(
             f"{record.full_name} holds {size_text(now)} of its {size_text(quota)} quota, and this would add "
             f"{size_text(growth)}, so nothing was written.",

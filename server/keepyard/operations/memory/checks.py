@@ -4,11 +4,10 @@ import sqlite3
 from collections.abc import Callable
 
 from keepyard.errors import Invalid, quoted
-from keepyard.formats.frontmatter import Frontmatter, read_frontmatter
+from keepyard.formats.frontmatter import Frontmatter
 from keepyard.formats.layers import DEFAULT_LAYER, layer_paths
 from keepyard.formats.memory import declared_topic, file_names, topic_key
 from keepyard.formats.resolve import link_key, resolve
-from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.formats.standing import Standing, standing_of
 from keepyard.formats.text import decode
 from keepyard.index import standings
@@ -57,7 +56,8 @@ def refuse_cycles(writing: Writing, changeset: ChangeSet) -> None:
         was = file_at(writing.storage, writing.head, path)
         if was and standing_of(_frontmatter(writing, was.content)).successor == written[path].successor:
             continue
-        if cycle := writing.storage.index.ask(_cycle, path, written, removed):
+        ahead = {each.path: standing_of(_frontmatter(writing, each.content)) for each in writing.ahead}
+        if cycle := writing.storage.index.ask(_cycle, path, ahead | written, removed):
             raise Invalid(
                 f"This would make a cycle of notes that supersede each other: {' → '.join(map(quoted, cycle))}.",
                 "To go back to an older note, first remove its superseded_by property.",
@@ -94,4 +94,4 @@ def _notes(writing: Writing, changeset: ChangeSet) -> list[Change]:
 
 
 def _frontmatter(writing: Writing, content: bytes | None) -> Frontmatter:
-    return read_frontmatter(decode(content or b"").text, YamlLimits.of(writing.storage.settings))
+    return writing.parsed(content or b"").frontmatter

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -13,7 +14,7 @@ from keepyard.formats.part_hashes import NOTHING, followed, part_hash, part_of, 
 from keepyard.formats.properties import has_value, remove_property, set_property
 from keepyard.formats.safe_yaml import YamlLimits, load
 from keepyard.formats.standing import standing_of, unread_expiry
-from keepyard.formats.text import Decoded, content_hash, revised
+from keepyard.formats.text import Decoded, content_hash
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import Arguments, BaseHash, Explained
@@ -77,35 +78,42 @@ class EditNote(Edit, Explained):
     "occurrence of find for text. replace_section: put text under heading. set_property: set frontmatter key to value. "
     "remove_property: drop key. Only overwriting a section or a property's value needs baseHash.",
     "core",
+    grouped=True,
 )
 def edit_note(context: Context, vault: Vault, arguments: EditNote) -> Written:
     path = text_path(vault, arguments.path)
     vault.access.require_write([path])
-    with vault.writing() as writing:
-        current = writing.read(path)
-        if current is None:
-            raise missing(vault, path)
-        part = part_of(current.hash, arguments.base_hash)
-        if not part and arguments.base_hash not in (None, current.hash):
-            raise writing.wrong_hash(path, current, arguments.base_hash)
-        was = as_text(vault, current).text
-        text, overwrites = edited(vault, was, arguments)
-        if overwrites and arguments.base_hash is None:
-            raise writing.conflict(path, current, *NEEDS_HASH)
-        if overwrites and part and not stays_within(part, was, text):
-            raise writing.wrong_hash(path, current, arguments.base_hash)
-        if arguments.base_hash != current.hash:
-            refuse_retiring_unread(writing, current, was, text)
-        saved = unverified(vault, path, was, text)
-        content = revised(current.content, saved)
-        summary = f"{_SUMMARIES.get(arguments.op, 'edit')} {path}"
-        change = Change(path, current.hash, content)
-        landed = writing.commit(ChangeSet((change,), "edit_note", summary, {"op": arguments.op}))
+    landed, (digest, warning) = vault.write_one(path, partial(_composed, vault, path, arguments))
+    return Written(hash=digest, commit=landed.commit, warning=warning)
+
+
+def _composed(
+    vault: Vault, path: str, arguments: EditNote, writing: Writing
+) -> tuple[ChangeSet, tuple[str, str | None]]:
+    """With the hash and the warning for the reply."""
+    current = writing.read(path)
+    if current is None:
+        raise missing(vault, path)
+    part = part_of(current.hash, arguments.base_hash)
+    if not part and arguments.base_hash not in (None, current.hash):
+        raise writing.wrong_hash(path, current, arguments.base_hash)
+    was = (decoded := as_text(vault, current)).text
+    text, overwrites = edited(vault, was, arguments)
+    if overwrites and arguments.base_hash is None:
+        raise writing.conflict(path, current, *NEEDS_HASH)
+    if overwrites and part and not stays_within(part, was, text):
+        raise writing.wrong_hash(path, current, arguments.base_hash)
+    if arguments.base_hash != current.hash:
+        refuse_retiring_unread(writing, current, was, text)
+    saved = unverified(vault, path, was, text)
+    content = current.content if saved == was else decoded.encode(saved)
+    summary = f"{_SUMMARIES.get(arguments.op, 'edit')} {path}"
+    change = Change(path, current.hash, content)
     warning = saved_warning(vault, path, Decoded(text)) if saved == text else UNVERIFIED
     digest = content_hash(content)
     if arguments.base_hash != current.hash:
         digest = part_hash(digest, followed(followed(part, was, text), text, saved) if part else NOTHING)
-    return Written(hash=digest, commit=landed.commit, warning=warning)
+    return ChangeSet((change,), "edit_note", summary, {"op": arguments.op}), (digest, warning)
 
 
 NEEDS_HASH = "this would overwrite text that you did not quote.", "Read the note, and pass its hash as baseHash."

@@ -34,17 +34,21 @@ class Written(Result):
     "a 409 means that someone changed it, so read it again and keep their work.",
     "core",
     idempotent=True,
+    grouped=True,
 )
 def write_note(context: Context, vault: Vault, arguments: WriteNote) -> Written:
     path = text_path(vault, arguments.path)
     rules.check_size(context.settings, path, len(arguments.content))
-    with vault.writing() as writing:
+
+    def compose(writing: Writing) -> tuple[ChangeSet, tuple[bytes, str]]:
         current = writing.read(path)
         content, text = as_written(vault, path, current, arguments.content)
         if current is None and arguments.base_hash and (now := moved_to(vault, path)):
             raise writing.conflict(path, None, "it has been moved.", f"Read and write it at {quoted(now, 1024)}.")
         expected = expected_hash(writing, current, content, arguments.base_hash)
-        landed = writing.commit(ChangeSet((Change(path, expected, content),), "write_note", f"write {path}"))
+        return ChangeSet((Change(path, expected, content),), "write_note", f"write {path}"), (content, text)
+
+    landed, (content, text) = vault.write_one(path, compose)
     warning = saved_warning(vault, path, Decoded(text)) if text == arguments.content else UNVERIFIED
     return Written(hash=content_hash(content), commit=landed.commit, warning=warning)
 

@@ -1,14 +1,13 @@
 """Keeps agents from storing credentials, and everyone from bringing back what was purged."""
 
-from itertools import chain
+from itertools import chain, takewhile
 
 from keepyard.db import purges
 from keepyard.errors import Invalid, quoted
 from keepyard.formats.credentials import credentials_in
 from keepyard.formats.fingerprints import Fingerprint
-from keepyard.formats.text import decode
 from keepyard.operations.common.options import Option
-from keepyard.vault.changes import ChangeSet
+from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import Writing, file_at
 from keepyard.vault.purge_target import refuse_return
 
@@ -19,6 +18,8 @@ REFUSE_CREDENTIALS = Option(
     "Refuse an agent's write that holds a private key, a token or a URL's password.",
     label="Keep secrets out",
 )
+_BLOCK = 8000
+_LONG = 8 * _BLOCK
 _REMEDY = "Nothing was written. Leave the secret out, and say where it is kept instead."
 _PURGED_REMEDY = "Nothing was written. Take it out, or ask an admin of the vault to lift the purge's block."
 
@@ -46,6 +47,8 @@ def refuse_credentials(writing: Writing, changeset: ChangeSet) -> None:
     known: set[str] | None = None
     for change in changeset.arriving:
         text = _text(writing, change.start(writing.storage.settings.max_note_size))
+        if len(text) > _LONG and not changeset.incoming and not any(credentials_in(_edited(writing, change, text))):
+            continue
         for found in credentials_in(text):
             known = _already_there(writing, changeset) if known is None else known
             if found.text not in known:
@@ -53,6 +56,19 @@ def refuse_credentials(writing: Writing, changeset: ChangeSet) -> None:
                 raise Invalid(
                     f"Line {line} of {quoted(change.path)} looks like {found.kind}.", _REMEDY, "credential_refused"
                 )
+
+
+def _edited(writing: Writing, change: Change, text: str) -> str:
+    """The part of a long text that the change alters, with more around it than any credential needs."""
+    before = writing.storage.repository.entry(writing.head, change.path)
+    if not (before and before.is_file) or writing.storage.repository.size(before.id) > 2 * len(change.content or b""):
+        return text
+    was = _text(writing, writing.storage.repository.read(before.id))
+    blocks = range(0, min(len(was), len(text)) - _BLOCK, _BLOCK)
+    top = next((at for at in blocks if text[at : at + _BLOCK] != was[at : at + _BLOCK]), blocks[-1] if blocks else 0)
+    below = range(0, min(len(was), len(text)) - top - _BLOCK, _BLOCK)
+    same = takewhile(lambda at: text[-at - _BLOCK : -at or None] == was[-at - _BLOCK : -at or None], below)
+    return text[max(top - _BLOCK, 0) : len(text) - max(same, default=0)]
 
 
 def _labels(changeset: ChangeSet) -> str:
@@ -71,4 +87,4 @@ def _already_there(writing: Writing, changeset: ChangeSet) -> set[str]:
 
 def _text(writing: Writing, content: bytes | None) -> str:
     """What is too large to be a note is an attachment, and only its start is read."""
-    return decode((content or b"")[: writing.storage.settings.max_note_size]).text
+    return writing.parsed((content or b"")[: writing.storage.settings.max_note_size]).text

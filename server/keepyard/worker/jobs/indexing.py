@@ -1,6 +1,8 @@
-"""Keeps the history index up to date, and also Meilisearch and the semantic index when they are configured."""
+"""Keeps the embedded and history indexes up to date, and Meilisearch and the semantic index if they are in use."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from keepyard.index import past
 from keepyard.logs import log_failure
@@ -9,6 +11,9 @@ from keepyard.operations.common.services import Services
 from keepyard.operations.search.meili_sync import indexer_of
 from keepyard.operations.search.reranking import reranker_of
 from keepyard.operations.search.semantic import semantic_index_of
+from keepyard.vault.storage import Storage
+
+_IDLE_SECONDS = 0.5
 
 
 def feed_meilisearch(services: Services, stop: threading.Event) -> None:
@@ -31,6 +36,23 @@ def forget_past_indexes(services: Services, stop: threading.Event) -> None:
     past.forget_unused(services.settings)
 
 
+def index_writes(services: Services, stop: threading.Event) -> None:
+    """So that the next question seldom has to."""
+    due = services.vaults.backlog.take_due(_IDLE_SECONDS)
+    for storage in services.vaults.in_use():
+        if storage.id in due and not stop.is_set():
+            with _logged(storage):
+                storage.index.refresh()
+
+
+@contextmanager
+def _logged(storage: Storage) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log_failure("a vault's indexes could not be brought up to date", error, vault=storage.id)
+
+
 class _Seen:
     def __init__(self, _: Services) -> None:
         self.heads: dict[str, str | None] = {}
@@ -43,10 +65,8 @@ def follow_history(services: Services, stop: threading.Event) -> None:
     for storage in services.vaults.in_use():
         if stop.is_set():
             return
-        try:
+        with _logged(storage):
             head = seen.heads[storage.id] = storage.repository.head()
             if before.get(storage.id) != head:
                 storage.index.refresh()
                 history_of(storage).refresh()
-        except Exception as error:
-            log_failure("a vault's indexes could not be brought up to date", error, vault=storage.id)
