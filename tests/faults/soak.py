@@ -77,7 +77,7 @@ def soak(yard, kills, seed=0):
             killed.set()
             for each in (server, *writers):
                 each.join()
-        assert failures == []
+        assert failures == [], failures
         interrupted += yard.storage().journal.pending()
     root = yard.checkout()
     files = files_in_git(root)

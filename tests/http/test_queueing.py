@@ -9,6 +9,7 @@ import pytest
 from keepyard.access import passwords
 from keepyard.durable import file_lock
 from keepyard.http import queueing
+from keepyard.http.threads import GROUPED_PER_VAULT
 from keepyard.index import locking
 from support.programs import eventually
 from support.sockets import begun, status_of
@@ -64,7 +65,7 @@ def test_a_crowd_that_waits_for_one_vault_holds_few_threads_and_is_served_in_the
         crowd = [ask(server, alice, number) for number in range(CROWD)]
         assert server.http(bob).get("/api/v1/vaults/bob/personal/tasks", timeout=30).status_code == 200
         assert server.http(alice).get(f"{VAULT}/notes/a.md", timeout=30).status_code == 200
-        eventually(lambda: server.queue.waiting > CROWD - FEW)
+        eventually(lambda: server.queue.waiting > CROWD - FEW - GROUPED_PER_VAULT * (wait == "write lock"))
         # A stranger does not join the line, which would tell them that the vault exists.
         assert server.http(bob).get(f"{VAULT}/tasks", timeout=30).status_code == 404
     assert {status_of(each) for each in crowd} == {200}
@@ -118,16 +119,21 @@ def revoke(yard, client):
     yard.shell("revoke_token", id=client.context.caller.token.id)
 
 
-def test_a_token_revoked_while_its_write_waits_writes_nothing(yard, server):
+@pytest.mark.parametrize("others", [0, GROUPED_PER_VAULT + FEW], ids=["for the lock", "for a thread"])
+def test_a_token_revoked_while_its_write_waits_writes_nothing(yard, server, others):
     alice, leaked = yard.human(), yard.agent()
+
+    def waiting():
+        return server.queue.waiting + len(server.app._services.vaults.get(yard.storage().id).line)
+
     with yard.storage().lock.held(60):
-        ahead = [tool_call(server, alice, "write_note", path=f"{n}.md", content="A") for n in range(FEW)]
-        eventually(lambda: server.queue.waiting == FEW - 6)
+        ahead = [tool_call(server, alice, "write_note", path=f"{n}.md", content="A") for n in range(others)]
+        eventually(lambda: waiting() == others)
         over_rest = begun(server, "PUT", f"{VAULT}/notes/late.md", leaked, b'{"content": "A"}')
         tool_call(server, leaked, "write_note", path="late too.md", content="A")
-        eventually(lambda: server.queue.waiting == FEW - 4)
+        eventually(lambda: waiting() == others + 2)
         revoke(yard, leaked)
-    assert status_of(over_rest) == 401 and {status_of(each) for each in ahead} == {200}
+    assert status_of(over_rest) == 401 and all(status_of(each) == 200 for each in ahead)
     eventually(lambda: not server.queue.taken)
     assert not list(yard.checkout().glob("late*"))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from keepyard.access.credentials import require_still_valid
 from keepyard.access.permissions import Access
 from keepyard.errors import KeepyardError
 from keepyard.vault import gate
@@ -60,6 +61,7 @@ def _land(storage: Storage, group: list[_Write[Any]]) -> None:
     ahead: list[Change] = []
     for write in group:
         try:
+            require_still_valid(storage.database, write.access.caller, storage.clock())
             changeset, made = write.compose(writing := Writing(storage, write.access, tuple(ahead)))
             assert all(change.path == write.path for change in changeset.changes)
             checked = writing.check(changeset)
