@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 BULK, AWAITED = 10, 5
-"""Niceness. The first gets a tenth of a busy core. The second gets a quarter, for work that requests wait for."""
+"""Niceness. The first gets a tenth of a busy core. The second gets a quarter, for work that someone waits for."""
 
 
 class Pace:

@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from keepyard.background import give_way
+from keepyard.background import AWAITED, give_way
 from keepyard.cli.preferences import add_settings_commands
 from keepyard.console.command import Group, require_yes, run, shell, yes_option
 from keepyard.console.output import json_option, printable, progress_display, say, show_rows
@@ -27,7 +27,7 @@ def vault() -> None:
 def create(name: str, source: str | None, template: str | None) -> None:
     """Create a vault."""
     if source:
-        give_way()
+        give_way(AWAITED)
     with progress_display() as progress:
         created = run(
             vaults.create_vault, name=name, source=source, template=template, progress=progress if source else None
