@@ -64,6 +64,14 @@ def test_the_index_follows_a_branch_that_was_moved_back(yard, agent):
     assert agent.items("list_notes") == ["kept.md"]
 
 
+@pytest.mark.parametrize("notes", [1, 300])
+def test_links_are_found_by_key_however_the_index_was_built(yard, notes):
+    yard.imported({f"n{number}.md": "[[n0]]" for number in range(notes)})
+    query = "EXPLAIN QUERY PLAN SELECT file FROM links WHERE link_key = 'n0'"
+    plan = yard.storage("alice/imported").index.ask(lambda connection: connection.execute(query).fetchall())
+    assert "links_by_key" in plan[0][-1]
+
+
 def test_a_large_vault_is_indexed_whole(yard):
     agent = yard.imported({f"n{number}.md": "[[n0]]" for number in range(1100)})
     assert agent("get_backlinks", path="n0.md")["total"] == 1099
