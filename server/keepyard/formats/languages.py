@@ -6,10 +6,20 @@ A wrong guess loses nothing: every word is also indexed by its stem, which does 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 
-from keepyard.formats.terms import LONGEST_WORD, STOP_WORDS, Memo, bare, is_unspaced, snowball, stem, words
+from keepyard.formats.terms import (
+    LONGEST_WORD,
+    STOP_WORDS,
+    Memo,
+    bare,
+    is_unspaced,
+    snowball,
+    snowball_each,
+    stem,
+    words,
+)
 
 UNKNOWN = "und"
 """Not English, as far as can be told."""
@@ -106,9 +116,20 @@ def root(language: str, word: str) -> str:
     return bare(snowball(_STEMMERS[language], word)) if language in _STEMMERS else stem(bare(word))
 
 
+def roots_in(languages: tuple[str, ...], word: str) -> set[str]:
+    """Its `root` in each of these."""
+    stemmers, lacks_one = _stemmers_of(languages)
+    return {*map(bare, snowball_each(stemmers, word)), *([stem(bare(word))] if lacks_one else [])}
+
+
+@lru_cache(64)
+def _stemmers_of(languages: tuple[str, ...]) -> tuple[set[str], bool]:
+    return {_STEMMERS[each] for each in languages if each in _STEMMERS}, not _STEMMERS.keys() >= set(languages)
+
+
 def possible_roots(word: str) -> set[str]:
     """Its root in each language that has a stemmer."""
-    return {bare(snowball(stemmer, word)) for stemmer in set(_STEMMERS.values())}
+    return set(map(bare, snowball_each(set(_STEMMERS.values()), word)))
 
 
 def stemmed_forms(found: Collection[str]) -> list[tuple[str, str]]:

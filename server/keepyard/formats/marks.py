@@ -1,9 +1,9 @@
 """Finds where a query's words are in a text, for highlighting."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
-from keepyard.formats.terms import EMOJI, SYMBOL_NAMES, Token, humps, is_unspaced, spaced, stem, token, words
+from keepyard.formats.terms import EMOJI, SYMBOL_NAMES, Token, humps, is_unspaced, spaced, stem, token, traces, words
 
 Span = tuple[int, int]
 
@@ -12,22 +12,45 @@ _PIECE = re.compile(
 )
 
 
-def marks_in(text: str, wanted: Callable[[str], bool]) -> list[Span]:
-    """The spans, in order and apart, of the words whose stems are wanted."""
-    spans: list[Span] = []
-    for pattern, spelled in SYMBOL_NAMES:
-        for found in pattern.finditer(text):
-            start, end = found.start() - (not spelled.startswith(" ")), found.end()
-            if any(wanted(stem(word)) for word in words(text[start:end])):
-                spans.append((start, end))
-            text = f"{text[:start]}{' ' * (end - start)}{text[end:]}"
-    padded = " " + re.sub(r"[^\S ]", " ", spaced(text)) + " " if not text.isascii() else f" {spaced(text)} "
-    for each in set(padded.split()):
-        if _has(token(each), wanted):
-            inside, at = list(_inside(each, wanted)), -1
-            while (at := padded.find(f" {each} ", at + 1)) >= 0:
-                spans += [(at + start, at + end) for start, end in inside]
-    return _joined(sorted(spans))
+_OTHER_SPACE = re.compile(r"[^\S ]")
+_MOST_TRACES = 24
+
+
+class Marker:
+    """Finds the words that have one of these stems."""
+
+    def __init__(self, stems: Collection[str]) -> None:
+        self._wanted = frozenset(stems).__contains__
+        self._traces = [each.encode() for each in traces(stems)]
+        self._known: dict[str, list[Span]] = {}
+
+    def __call__(self, text: str) -> list[Span]:
+        """Their spans, in order and apart."""
+        return _joined(sorted(self._spans(text)))
+
+    def finds_any(self, text: str) -> bool:
+        return any(self._spans(text))
+
+    def _spans(self, text: str) -> Iterator[Span]:
+        for pattern, spelled in SYMBOL_NAMES if "#" in text or "++" in text or ".n" in text.lower() else ():
+            for found in pattern.finditer(text):
+                start, end = found.start() - (not spelled.startswith(" ")), found.end()
+                if any(self._wanted(stem(word)) for word in words(text[start:end])):
+                    yield start, end
+                text = f"{text[:start]}{' ' * (end - start)}{text[end:]}"
+        padded = f" {spaced(text)} "
+        padded = padded if padded.isascii() or padded.isprintable() else _OTHER_SPACE.sub(" ", padded)
+        # With a question mark for each other character, so that no offset moves.
+        lowered = padded.encode("ascii", "replace").lower()
+        for trace in (*self._traces, b"?") if len(self._traces) <= _MOST_TRACES else [b""]:
+            end = 0
+            while 0 <= (at := lowered.find(trace, end + 1)) < len(padded) - 1:
+                start, end = padded.rfind(" ", 0, at), padded.find(" ", at)
+                if (inside := self._known.get(piece := padded[start + 1 : end])) is None:
+                    is_wanted = piece and _has(token(piece), self._wanted)
+                    inside = self._known[piece] = list(_inside(piece, self._wanted)) if is_wanted else []
+                for first, last in inside:
+                    yield start + first, start + last
 
 
 def _has(found: Token, wanted: Callable[[str], bool]) -> bool:

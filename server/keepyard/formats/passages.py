@@ -1,21 +1,22 @@
 """Cuts text into the passages that search scores and shows, and makes one fit to show."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from keepyard.formats.markdown import BLOCK_ID, HIGHLIGHT
-from keepyard.formats.marks import marks_in
+from keepyard.formats.marks import Marker
 from keepyard.formats.note import Note
 from keepyard.formats.text import with_line_feeds
 
 _ENOUGH, _LONGEST = 280, 560
 """Characters. A passage ends at the first line end past the one, and inside a line rather than pass the other."""
 _BREAKS = re.compile(r"[.!?]\s|[。！？]")
-_MARKUP = re.compile(
-    r"!?\[\[(?:[^\[\]|\n]*\|)?([^\[\]|\n]*)\]\]|!?\[([^\[\]\n]*)\]\([^()\n]*\)|</?[a-zA-Z][^<>\n]*>|\*\*|%%|`+"
-)
-_LINE_MARKS = re.compile(r"^[ \t]*(?:#{1,6}|>|[-*+])[ \t]+", re.M)
+_WIKILINK, _LINK = r"\[\[(?:[^\[\]|\n]*\|)?([^\[\]|\n]*)\]\]", r"\[([^\[\]\n]*)\]\([^()\n]*\)"
+# Each alternative starts with a fixed character, which lets the search skip to the next of those.
+_MARKUP = re.compile(rf"{_WIKILINK}|{_LINK}|!{_WIKILINK}|!{_LINK}|</?[a-zA-Z][^<>\n]*>|\*\*|%%|``*")
+_MAY_HIDE = re.compile(r"\]\(|<|\||\^")
+_LINE_MARKS = re.compile(r"\n[ \t]*(?:#{1,6}|>|[-*+])[ \t]+")
 
 
 class Passage(NamedTuple):
@@ -57,29 +58,27 @@ def plain(text: str) -> str:
     text = with_line_feeds(text)
     text = BLOCK_ID.sub("", text) if "^" in text else text
     text = HIGHLIGHT.sub(r"\1", text) if "==" in text else text
-    return " ".join(_MARKUP.sub(lambda found: found[1] or found[2] or "", _LINE_MARKS.sub("", text)).split())
+    return " ".join("".join(filter(None, _MARKUP.split(_LINE_MARKS.sub("\n", f"\n{text}")))).split())
 
 
-def excerpt(passage: Passage, wanted: Callable[[str], bool], size: int) -> tuple[str, list[tuple[int, int]]]:
-    """At most `size` characters around the words whose stems are wanted, and where in them those words are."""
-    heading, text = plain(passage.heading), plain(passage.text)
+def excerpt(passage: Passage, marker: Marker, size: int) -> str:
+    """At most `size` characters, around the words that the marker finds."""
+    text = plain(passage.text)
     if passage.text.lstrip().startswith("#"):
-        text = text.removeprefix(heading).lstrip() or text
-    marks = marks_in(text, wanted)
-    if not marks and any(sign in passage.text for sign in ("](", "<", "|", "^")):
+        text = text.removeprefix(plain(passage.heading)).lstrip() or text
+    if _MAY_HIDE.search(passage.text) and not marker.finds_any(text):
         # The match may be in an address or a block's id, which `plain` leaves out.
         raw = " ".join(passage.text.split())
-        if not marks_in(heading, wanted) and (marks := marks_in(raw, wanted)):
+        if marker.finds_any(raw) and not marker.finds_any(plain(passage.heading)):
             text = raw
     if len(text) <= size:
-        return text, marks
+        return text
+    marks = marker(text)
     room = size - 2
-    starts = [0, *(max(0, min(begin - room // 5, len(text) - room)) for begin, _ in marks[:8])]
-    start = max(starts, key=lambda at: len({text[a:b].lower() for a, b in marks if at <= a and b <= at + room}))
+    starts = dict.fromkeys([0, *[max(0, min(begin - room // 5, len(text) - room)) for begin, _ in marks[:8]]])
+    marked = [(a, b, text[a:b].lower()) for a, b in marks]
+    start = max(starts, key=lambda at: len({word for a, b, word in marked if at <= a and b <= at + room}))
     start = start and (text.find(" ", start, start + 20) + 1 or start)
     end = start + room
     end = end if end >= len(text) else max(text.rfind(" ", end - 20, end), 0) or end
-    lead = "…" if start else ""
-    shift = len(lead) - start
-    shown = lead + text[start:end] + ("…" if end < len(text) else "")
-    return shown, [(a + shift, b + shift) for a, b in marks if start <= a and b <= end]
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")

@@ -6,7 +6,7 @@ A word's stem depends on the word alone. What depends on the language around it 
 import re
 import threading
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -115,6 +115,11 @@ def snowball(language: str, word: str) -> str:
         return _stemmer(language).stemWord(word) or word
 
 
+def snowball_each(languages: Iterable[str], word: str) -> set[str]:
+    with _stemming:
+        return {_stemmer(language).stemWord(word) or word for language in languages}
+
+
 @cache
 def _stemmer(language: str) -> Stemmer.Stemmer:
     return Stemmer.Stemmer(language, 0)
@@ -131,6 +136,22 @@ def _stem(word: str) -> str:
 
 stem = Memo(_stem).__getitem__
 """What a word has in common with its other forms, in English or in the main language of its script."""
+
+
+def traces(stems: Iterable[str]) -> set[str]:
+    """An ASCII word with one of these stems has one of these in it, which is far quicker to look for than to stem."""
+    stems = [each for each in stems if each.isascii()]
+    # The stemmer rewrites at most two letters of what it leaves, as in "dying" and "die".
+    starts = {each[: max(len(each) - 2, 1)] for each in stems}
+    return starts.union(*(_irregular_forms().get(each, ()) for each in stems))
+
+
+@cache
+def _irregular_forms() -> dict[str, list[str]]:
+    forms: dict[str, list[str]] = {}
+    for form in _BASE_FORMS:
+        forms.setdefault(stem(form), []).append(form)
+    return forms
 
 
 def _token(text: str) -> Token:

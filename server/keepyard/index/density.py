@@ -1,36 +1,56 @@
-"""Grades how densely each note uses its stems, so that a common word's best notes are found without ranking them all.
+"""Grades how densely a note uses each of its stems, so that notes can be ranked roughly without reading them.
 
-BM25 orders the notes that have a word by its weighted uses over a measure of their length. A grade is that figure on
-a coarse scale. It depends on the note alone, so an updated index and a rebuilt one agree.
+BM25 orders the notes that have a word by its weighted uses over a measure of their length. A grade is that figure's
+logarithm, in one byte. It depends on the note alone, so an updated index and a rebuilt one agree.
 """
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 FIELD_WEIGHTS = (4.0, 2.5, 1.5)
 """What a word in a name, a tag or a property is worth beside one in the body."""
-COLUMN_WEIGHTS = (*(int(2 * weight) for weight in FIELD_WEIGHTS), 1)
-"""For choosing candidates, where those fields count double."""
+K1, B = 1.2, 0.75
+"""BM25's constants, for a whole note."""
 
-GRADES = range(9, -1, -1)
-"""Densest first. Each is about 1.4 times as dense as the next."""
-
-_LEAST_USES, _USUAL_LENGTH = 2, 300
-"""The lowest grade is that of this many uses in a note of this many words. Sparser stems get none."""
+_STEPS, _ONE, _HIGHEST = 16, 144, 255
+"""Grades to a doubling, and the grade of one use in a note of the usual length. A stem that is absent has 0."""
+_USUAL_LENGTH = 300
 
 
-def graded(columns: Sequence[list[str]]) -> str:
-    """The stems that have a grade in a note, each behind its digit."""
+def grades(columns: Sequence[list[str]]) -> dict[str, int]:
+    """For each stem of a note's names, tags, properties and body."""
     *header, body = columns
+    # Rounded, so that most edits change the grades of only the words that they touch.
+    damping = 2 ** (round(_STEPS * math.log2(_damping(sum(map(len, columns))))) / _STEPS)
     uses = Counter(body)
-    for stems, weight in zip(header, COLUMN_WEIGHTS, strict=False):
-        uses.update(stems * weight)
-    least = _LEAST_USES * (0.25 + 0.75 * (len(body) + sum(map(len, header))) / _USUAL_LENGTH)
-    counts = {count for count in set(uses.values()) if count >= least}
-    digits = {count: str(min(int(2 * math.log2(count / least)), GRADES[0])) for count in counts}
-    return " ".join([digits[count] + stem for stem, count in uses.items() if count in digits])
+    by_count = {count: _grade(count / damping) for count in set(uses.values())}
+    found = dict(zip(uses, map(by_count.__getitem__, uses.values()), strict=True))
+    extra: dict[str, float] = {}
+    for stems, weight in zip(header, FIELD_WEIGHTS, strict=True):
+        for stem in dict.fromkeys(stems):
+            extra[stem] = extra.get(stem, 0) + weight
+    for stem, weight in extra.items():
+        found[stem] = _grade(uses.get(stem, 0) / damping + weight)
+    return found
 
 
-def at_grade(stems: Iterable[str], grade: int) -> list[str]:
-    return [f"{grade}{stem}" for stem in stems]
+def saturations(usual_length: float) -> tuple[float, ...]:
+    """By grade, the share of a word's highest score that a note gets, in a vault whose notes are usually so long."""
+    return _saturations(round(4 * math.log2(_damping(usual_length))))
+
+
+@lru_cache(64)
+def _saturations(quarter_doublings: int) -> tuple[float, ...]:
+    densities = (2 ** ((grade - _ONE) / _STEPS + quarter_doublings / 4) for grade in range(1, _HIGHEST + 1))
+    return 0, *(each / (each + K1) for each in densities)
+
+
+def _damping(length: float) -> float:
+    return 1 - B + B * length / _USUAL_LENGTH
+
+
+@lru_cache(4096)
+def _grade(density: float) -> int:
+    return min(max(round(_STEPS * math.log2(density)) + _ONE, 1), _HIGHEST)

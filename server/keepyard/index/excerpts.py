@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from keepyard.formats.passages import Passage
 from keepyard.index import links
 from keepyard.index.fulltext import PASSAGE_BITS
-from keepyard.index.ranking import Scorer, Stems
+from keepyard.index.query_expansion import ExpandedQuery
+from keepyard.index.ranking import FIELDS, Scorer
 from keepyard.index.search import Match
 
 Direction = Literal["outgoing", "incoming", "both"]
@@ -31,17 +32,22 @@ class Outline(NamedTuple):
     """Its first passages, by number."""
 
 
-def shown(connection: sqlite3.Connection, matches: Sequence[Match], scorer: Scorer) -> dict[str, Excerpt]:
+def shown(connection: sqlite3.Connection, matches: Sequence[Match], expanded: ExpandedQuery) -> dict[str, Excerpt]:
     """The best passage of each match that still exists."""
-    run, results = connection.execute, {}
-    for match in matches:
-        sql = "SELECT id, title, length, passages FROM files JOIN texts ON file = id WHERE path = ?"
-        for file, title, length, count in run(sql, (match.path,)).fetchall():
-            if (number := match.passage) is None:
-                _, number = scorer(Stems(*run("SELECT * FROM words WHERE rowid = ?", (file,)).fetchone()), length)
-            found = passages_at(connection, file, [max(min(number, count - 1), 0)])
-            results[match.path] = Excerpt(title, [*found.values()])
-    return results
+    numbers = {match.path: match.passage for match in matches}
+    if unscored := [path for path, number in numbers.items() if number is None]:
+        scorer = Scorer(expanded)
+        sql = f"""SELECT files.path, length, {FIELDS} FROM json_each(?) CROSS JOIN files ON files.path = value
+            CROSS JOIN texts ON file = files.id CROSS JOIN words_content ON words_content.id = file"""
+        for path, length, *fields in connection.execute(sql, (json.dumps(unscored),)):
+            _, numbers[path] = scorer(fields, length)
+    sql = f"""SELECT files.path, title, ifnull(heading, ''), ifnull(text, summary) FROM json_each(?)
+        CROSS JOIN files ON files.path = key CROSS JOIN texts ON file = files.id
+        LEFT JOIN passages ON passages.id = (file << {PASSAGE_BITS}) + max(min(value, passages - 1), 0)"""
+    return {
+        path: Excerpt(title, [Passage(heading, text)] if text else [])
+        for path, title, heading, text in connection.execute(sql, (json.dumps(numbers),))
+    }
 
 
 def outlines(connection: sqlite3.Connection, paths: Iterable[str], depth: int) -> dict[str, Outline]:

@@ -14,8 +14,8 @@ from keepyard.formats.passages import Passage
 from keepyard.formats.query import is_date, property_value
 from keepyard.formats.standing import is_stamp
 from keepyard.formats.terms import LONGEST_WORD, tokens, words
-from keepyard.index import relatives
-from keepyard.index.density import graded
+from keepyard.index import postings, relatives
+from keepyard.index.density import grades
 from keepyard.paths import fold, name_of
 
 PASSAGE_BITS = 24
@@ -36,7 +36,7 @@ class Searchable(NamedTuple):
     """Names, tags, properties and body. Every stem has a space on both sides, so a substring search finds it."""
     length: int
     """How many stems the columns have."""
-    graded: str
+    grades: dict[str, int]
     spellings: str
     forms: str
     """As `languages.forms` gives them, with spaces between."""
@@ -73,7 +73,7 @@ def analyse(
         _day(path, dict(properties)),
         columns,
         sum(map(len, stems)),
-        graded(stems),
+        grades(stems),
         " ".join([word for word in spellings if len(word) <= LONGEST_WORD]),
         " ".join(foreign),
         [(heading, text) for heading, text in passages],
@@ -114,6 +114,7 @@ class Writer:
         self._files: Counter[str] = Counter()
         self._uses: Counter[str] = Counter()
         self._totals = [0, 0, 0]
+        self._postings = postings.Changes(connection)
 
     def add(self, file: int, item: Searchable) -> None:
         run, many = self._connection.execute, self._connection.executemany
@@ -128,7 +129,7 @@ class Writer:
         run("INSERT INTO spellings VALUES (?, ?, ?)", (file, item.spellings, item.forms))
         run("INSERT INTO words (rowid, names, tags, properties, body) VALUES (?, ?, ?, ?, ?)", (file, *item.columns))
         run("INSERT INTO name_words (rowid, names) VALUES (?, ?)", (file, item.columns[0]))
-        run("INSERT INTO graded_words (rowid, stems) VALUES (?, ?)", (file, item.graded))
+        self._postings.add(file, item.grades)
         numbered = enumerate(item.passages, file << PASSAGE_BITS)
         many("INSERT INTO passages VALUES (?, ?, ?)", [(number, *passage) for number, passage in numbered])
         many("INSERT OR IGNORE INTO titles VALUES (?, ?, ?, ?, ?)", [(file, *row) for row in item.titles])
@@ -139,7 +140,9 @@ class Writer:
     def remove(self, file: int) -> None:
         run = self._connection.execute
         for length, passages in run("SELECT length, passages FROM texts WHERE file = ?", (file,)).fetchall():
-            uses = Counter(" ".join(run("SELECT * FROM words WHERE rowid = ?", (file,)).fetchone()).split())
+            stems = [column.split() for column in run("SELECT * FROM words WHERE rowid = ?", (file,)).fetchone()]
+            uses = Counter(chain.from_iterable(stems))
+            self._postings.remove(file, grades(stems))
             spelled, foreign = run("SELECT words, forms FROM spellings WHERE file = ?", (file,)).fetchone()
             self._spelled.subtract(spelled.split())
             self._forms.subtract(foreign.split())
@@ -148,11 +151,12 @@ class Writer:
             self._count(-1, -passages, -length)
             for table in ("texts", "spellings", "titles", "properties"):
                 run(f"DELETE FROM {table} WHERE file = ?", (file,))
-            for table in ("words", "name_words", "graded_words"):
+            for table in ("words", "name_words"):
                 run(f"DELETE FROM {table} WHERE rowid = ?", (file,))
             run("DELETE FROM passages WHERE id >= ? AND id < ?", (file << PASSAGE_BITS, (file + 1) << PASSAGE_BITS))
 
     def finish(self) -> None:
+        self._postings.finish()
         self._flush()
         if self._from_empty:
             run = self._connection.execute

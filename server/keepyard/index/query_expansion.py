@@ -1,10 +1,12 @@
 """Decides which stems each of a query's words stands for, from the vocabulary of the vaults being searched."""
 
 import re
+import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
+from typing import Concatenate, NamedTuple
 
 from keepyard.formats.languages import function_words, with_other_particles
 from keepyard.formats.query import Query
@@ -21,6 +23,7 @@ from keepyard.formats.terms import (
     words,
 )
 from keepyard.index import relatives, vocabulary
+from keepyard.index.disposable import P, T
 from keepyard.index.file import IndexFile
 from keepyard.index.vocabulary import Statistics
 
@@ -89,7 +92,26 @@ class ExpandedQuery:
         return len(self.terms) <= TYPED_WORDS
 
 
+class _Snapshot(NamedTuple):
+    """An index that is already open and up to date."""
+
+    connection: sqlite3.Connection
+
+    def ask(self, question: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return question(self.connection, *args, **kwargs)
+
+
+_Index = IndexFile | _Snapshot
+
+
 def expand(query: Query, indexes: Sequence[IndexFile]) -> ExpandedQuery:
+    if len(indexes) == 1:
+        # Checking that an index is up to date costs more than most of the questions below.
+        return indexes[0].ask(lambda connection: _expand(query, [_Snapshot(connection)]))
+    return _expand(query, indexes)
+
+
+def _expand(query: Query, indexes: Sequence[_Index]) -> ExpandedQuery:
     found = tokens(query.text[:_MOST_READ])
     written = " ".join(each.written for each in found).split()
     minor = function_words(query.text[:_MOST_READ], written) if len(query.sequence) > TYPED_WORDS else set()
@@ -152,7 +174,7 @@ def _parts_of_names(query: Query, counts: Statistics) -> list[Term]:
     return [Term(part, {stem(part): 1}, True, certainty=_DOUBTFUL) for part in known]
 
 
-def _relatives(indexes: Sequence[IndexFile], written: list[str]) -> dict[str, dict[str, float]]:
+def _relatives(indexes: Sequence[_Index], written: list[str]) -> dict[str, dict[str, float]]:
     pooled: dict[str, dict[str, float]] = {}
     for index in indexes:
         for word, stems in index.ask(
@@ -166,7 +188,7 @@ def _relatives(indexes: Sequence[IndexFile], written: list[str]) -> dict[str, di
     }
 
 
-def _identifiers(query: Query, indexes: Sequence[IndexFile], counts: Statistics) -> list[str]:
+def _identifiers(query: Query, indexes: Sequence[_Index], counts: Statistics) -> list[str]:
     """Those like ADR-12, v1.2.3 or max_size that some note has. They are counted into `counts`."""
     joined = [each for each in _JOINED.findall(query.text[:_MOST_READ]) if not each.replace("-", "").isalpha()]
     phrases = list(dict.fromkeys(" ".join(map(stem, words(each))) for each in joined))[:_MOST_IDENTIFIERS]
@@ -186,7 +208,7 @@ def any_of(stems: Iterable[str]) -> str:
     return "(" + " OR ".join(f'"{each}"' for each in stems) + ")"
 
 
-def _statistics(indexes: Sequence[IndexFile], stems: list[str]) -> Statistics:
+def _statistics(indexes: Sequence[_Index], stems: list[str]) -> Statistics:
     total = Statistics()
     for index in indexes:
         total.add(index.ask(vocabulary.statistics, stems))

@@ -1,13 +1,18 @@
 """Scores a note for a query: BM25 over the whole note, plus BM25 over its best passage. Both engines end here."""
 
 import math
+import sqlite3
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from keepyard.formats.terms import is_unspaced, stem
-from keepyard.index.density import FIELD_WEIGHTS
+from keepyard.index.density import FIELD_WEIGHTS, K1, B, saturations
+from keepyard.index.estimates import Estimates, Weight
 from keepyard.index.query_expansion import ExpandedQuery
+from keepyard.index.substrings import finder
 
-_K1, _B = 1.2, 0.75
+_NAME, _TAG, _PROPERTY = FIELD_WEIGHTS
+_LINE_FEED, _SPACE = b"\n "
 _PASSAGE_K1, _PASSAGE_B = 0.8, 0.3
 _PAIR = 0.3
 """What two of the query's words add by being next to each other."""
@@ -15,6 +20,8 @@ _LETTER_PAIRS = 0.8
 """The same in scripts such as Thai, where a character is only a letter, so that three say much more than two."""
 _SPILL = 0.5
 """What a word in the next or previous passage is worth, since a thought may run across the cut."""
+_SURELY, _AT_BEST = 0.3, 1.4
+"""What a word is expected to add to the best passage of a note that has it, and what more if the note is full of it."""
 IN_PERIOD = 2
 _PLACES = 24
 """How many of a word's uses in one note are looked at for the best passage."""
@@ -29,10 +36,22 @@ class Stems(NamedTuple):
     body: str
 
 
+FIELDS = ", ".join(f"CAST(c{column} AS BLOB)" for column in range(len(Stems._fields)))
+"""The same from the table `words_content`, as bytes. Decoding a long note would take longer than scoring it."""
+
+
 class _Needle(NamedTuple):
-    text: str
+    text: bytes
     in_note: float
     in_passage: float
+
+
+class _Sought(NamedTuple):
+    """The needles of which the best one counts."""
+
+    needles: list[_Needle]
+    full: float | None = None
+    """For a word with several needles, the weight of those that are its own forms."""
 
 
 class Scorer:
@@ -45,69 +64,99 @@ class Scorer:
         def needle(text: str, weight: float, as_common_as: list[str]) -> _Needle:
             files = max(counts.files_with[each] for each in as_common_as)
             uses = min(max(counts.uses_of[each] for each in as_common_as), passages)
-            return _Needle(f" {text} ", weight * rarity(files, counts.files), weight * rarity(uses, passages))
+            return _Needle(f" {text} ".encode(), weight * rarity(files, counts.files), weight * rarity(uses, passages))
 
         # A guess at a word never counts as rarer than the word itself, or than a commoner guess.
-        self._terms = [
-            [
-                needle(each, weight * term.weight, [each, *_rivals(term.stems, weight)])
+        self._words = [
+            {
+                each: needle(each, weight * term.weight, [each, *_rivals(term.stems, weight)])
                 for each, weight in sorted(term.stems.items(), key=lambda item: -item[1])
-            ]
+            }
             for term in expanded.terms
         ]
-        self._terms += [[needle(" ".join(pair), _pair_weight(pair[0]), list(pair))] for pair in expanded.pairs]
-        self._terms += [[needle(text, weight, [text])] for text, weight in expanded.bonuses.items()]
+        self._pairs = [({*pair}, needle(" ".join(pair), _pair_weight(pair[0]), [*pair])) for pair in expanded.pairs]
+        self._bonuses = [needle(text, weight, [text]) for text, weight in expanded.bonuses.items()]
+        self._stems = set(expanded.stems)
+        self._sought: dict[frozenset[str] | None, list[_Sought]] = {}
 
         named = [term for term in expanded.terms if term not in expanded.subject] if expanded.query.period else []
         self._naming_the_time = sum(
             term.weight * rarity(max(counts.files_with[stem(term.word)], 1), counts.files) for term in named
         )
 
+    def estimates(self, connection: sqlite3.Connection) -> Estimates:
+        """Roughly what each note of a vault would score."""
+        weights: dict[str, Weight] = {}
+        for needles in self._words:
+            for each, (_, in_note, in_passage) in needles.items():
+                weight = Weight(_SURELY * in_passage, (K1 + 1) * in_note + _AT_BEST * in_passage)
+                weights[each] = max(weight, weights.get(each, weight))
+        return Estimates(connection, weights, saturations(self._usual_note))
+
     def in_period(self, score: float) -> float:
         """The score of a note that is of the query's time. It counts as naming that time, in itself and a passage."""
         return IN_PERIOD * (score + 2 * self._naming_the_time)
 
-    def __call__(self, note: Stems, length: int) -> tuple[float, int]:
-        """The score, and the number of the best passage."""
-        body, (names, tags, properties) = note.body, FIELD_WEIGHTS
-        header = note.names + note.tags + note.properties
-        damping = 1 - _B + _B * length / self._usual_note
+    def __call__(self, fields: Sequence[bytes], length: int, has: frozenset[str] | None = None) -> tuple[float, int]:
+        """The score of a note's `FIELDS`, and the number of the best passage.
+
+        `has` are the query's stems that the note has, if that is known. It spares looking for the others.
+        """
+        names, tags, properties, body = fields
+        header, find = names + tags + properties, finder(body)
+        damping = 1 - B + B * length / self._usual_note
         whole = 0.0
         found: list[tuple[float, dict[int, int], bool]] = []
-        for needles in self._terms:
-            best, chosen, in_body = 0.0, None, {}
-            same, in_same = 0.0, dict[int, int]()
-            for each in needles:
-                text = each.text
-                uses, places = _places(body, text)
-                if uses and len(needles) > 1 and each.in_note == needles[0].in_note:
+        for needles, full in self._sought.get(has) or self._sought.setdefault(has, self._among(has)):
+            best = same = 0.0
+            in_same: dict[int, int] = {}
+            for text, in_note, in_passage in needles:
+                uses, places = _places(body, find, text)
+                if uses and in_note == full:
                     # The uses of a word's equal forms add up.
+                    if same:
+                        places = {at: in_same.get(at, 0) + places.get(at, 0) for at in in_same.keys() | places}
                     uses = same = same + uses
-                    places = in_same = {at: in_same.get(at, 0) + places.get(at, 0) for at in in_same.keys() | places}
+                    in_same = places
                 weighted = uses / damping
-                if text in header:
-                    weighted += names * (text in note.names) + tags * (text in note.tags)
-                    weighted += properties * (text in note.properties)
-                if weighted and (score := each.in_note * weighted * (_K1 + 1) / (weighted + _K1)) > best:
-                    best, chosen, in_body = score, each, places
-            if chosen:
+                if in_header := text in header:
+                    weighted += _NAME * (text in names) + _TAG * (text in tags) + _PROPERTY * (text in properties)
+                if (score := in_note * weighted * (K1 + 1) / (weighted + K1)) > best:
+                    best, chosen = score, (in_passage, places, in_header)
+            if best:
                 whole += best
-                found.append((chosen.in_passage, in_body, chosen.text in header))
+                found.append(chosen)
         passage, start = self._best_passage(body, found)
-        return whole + passage, body.count("\n", 0, start)
+        # For a byte that is seldom there, this is several times as fast as `count`.
+        return whole + passage, start and start - len(body[:start].replace(b"\n", b""))
 
-    def _best_passage(self, body: str, found: list[tuple[float, dict[int, int], bool]]) -> tuple[float, int]:
+    def _among(self, has: frozenset[str] | None) -> list[_Sought]:
+        words = [
+            _Sought(needles, next(iter(word.values())).in_note if len(word) > 1 else None)
+            for word in self._words
+            if (needles := [needle for each, needle in word.items() if has is None or each in has])
+        ]
+        pairs = [needle for both, needle in self._pairs if has is None or both & self._stems <= has]
+        return words + [_Sought([needle]) for needle in pairs + self._bonuses]
+
+    def _best_passage(self, body: bytes, found: list[tuple[float, dict[int, int], bool]]) -> tuple[float, int]:
         """A word of the name, tags or properties is taken as said once in every passage."""
-        best, chosen = sum(weight for weight, _, in_header in found if in_header), 0
-        for start in sorted({start for _, places, _ in found for start in places}):
-            end = body.find("\n", start) + 1 or len(body)
-            before = body.rfind("\n", 0, start - 1) + 1 if start else -1
-            length = body.count(" ", start, end)
+        best, chosen = 0.0, 0
+        starts: set[int] = set()
+        for weight, places, in_header in found:
+            best += weight * in_header
+            starts.update(places)
+        for start in sorted(starts):
+            end = body.find(_LINE_FEED, start) + 1 or len(body)
+            before = body.rfind(_LINE_FEED, 0, start - 1) + 1 if start else -1
+            length = body.count(_SPACE, start, end)
             damping = _PASSAGE_K1 * (1 - _PASSAGE_B + _PASSAGE_B * length / self._usual_passage)
             score = 0.0
             for weight, places, in_header in found:
-                if uses := places.get(start, 0) + in_header:
-                    score += weight * max(uses * (_PASSAGE_K1 + 1) / (uses + damping), in_header)
+                if start in places or in_header:
+                    uses = places.get(start, 0) + in_header
+                    share = uses * (_PASSAGE_K1 + 1) / (uses + damping)
+                    score += weight if in_header and share < 1 else weight * share
                 elif before in places or end in places:
                     score += weight * _SPILL
             if score > best:
@@ -127,7 +176,7 @@ def rarity(having: int, among: int) -> float:
     return math.log(1 + (max(among - having, 0) + 0.5) / (having + 0.5))
 
 
-def _places(body: str, needle: str) -> tuple[float, dict[int, int]]:
+def _places(body: bytes, find: Callable[[bytes, int], int], needle: bytes) -> tuple[float, dict[int, int]]:
     """How often the needle is in the body, and in each passage that has it, by the passage's offset.
 
     Past the first uses, the count is estimated from how much is left, which spares reading a long body.
@@ -135,8 +184,8 @@ def _places(body: str, needle: str) -> tuple[float, dict[int, int]]:
     places: dict[int, int] = {}
     at = -1
     for uses in range(_PLACES):
-        if (at := body.find(needle, at + 1)) < 0:
+        if (at := find(needle, at + 1)) < 0:
             return uses, places
-        start = body.rfind("\n", 0, at) + 1
+        start = body.rfind(_LINE_FEED, 0, at) + 1
         places[start] = places.get(start, 0) + 1
     return _PLACES * math.sqrt(len(body) / (at + len(needle))), places

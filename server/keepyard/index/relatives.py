@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from keepyard.formats.languages import root
+from keepyard.formats.languages import roots_in
 from keepyard.formats.terms import bare, stem
 
 SAME_ROOT = 1.0
@@ -39,35 +39,35 @@ def of_words(connection: sqlite3.Connection, written: Collection[str]) -> dict[s
 
     A query's language cannot be told, so each word is stemmed in every language that the vault has.
     """
-    languages = [language for (language,) in connection.execute("SELECT stem FROM forms WHERE root = ''")]
+    languages = tuple([language for (language,) in connection.execute("SELECT stem FROM forms WHERE root = ''")])
     return {word: dict(_of_word(connection, word, languages)) for word in written} if languages else {}
 
 
-def _of_word(connection: sqlite3.Connection, word: str, languages: list[str]) -> Iterator[tuple[str, float]]:
+def _of_word(connection: sqlite3.Connection, word: str, languages: tuple[str, ...]) -> Iterator[tuple[str, float]]:
     """The closest come last."""
 
-    def stems(test: str, *values: str) -> list[str]:
-        sql = f"SELECT stem FROM forms WHERE {test} GROUP BY stem ORDER BY max(files) DESC, stem LIMIT {_MOST}"
-        return [each for (each,) in connection.execute(sql, values)]
+    def stems(source: str, *values: str) -> list[str]:
+        """The commonest. There are seldom many, and SQLite takes longer to prepare a sort than to find them."""
+        rows = sorted(connection.execute(f"SELECT -files, stem FROM {source}", values))
+        return list(dict.fromkeys([each for _, each in rows]))[:_MOST] if rows else []
 
     def with_roots(roots: Collection[str]) -> list[str]:
-        return stems("root IN (SELECT value FROM json_each(?))", json.dumps(list(roots)))
+        return stems("json_each(?) CROSS JOIN forms ON forms.root = value", json.dumps(list(roots)))
 
     plain = bare(word)
     own = stem(plain)
     is_consonantal = "\u0590" <= word[0] <= "\u06ff"
     shortest = _SHORTEST_CONSONANTAL if is_consonantal else _SHORTEST_PART
-    roots = {root(language, word) for language in languages}
     # Stemmers that do not know the word cut too much, so a short root must come from the word itself.
-    roots = {each for each in roots if len(each) >= 3 or each == own} | {plain}
+    roots = {each for each in roots_in(languages, word) if len(each) >= 3 or each == own} | {plain}
     same = with_roots(roots)
     akin: list[str] = []
     core = min((each for each in roots if len(each) >= shortest), key=lambda each: (len(each), each), default="")
     if core:
         start = plain[: max(shortest + 1, len(plain) * 2 // 3)] if len(core) > shortest else core
         start = min(start, core, key=len)
-        akin += stems("root >= ? AND root < ?", start, f"{start}\U0010ffff")
-        akin += stems("id IN (SELECT rowid FROM long_roots WHERE long_roots MATCH ?)", f'"{core}"')
+        akin += stems("forms WHERE root >= ? AND root < ?", start, f"{start}\U0010ffff")
+        akin += stems("long_roots(?) CROSS JOIN forms ON id = long_roots.rowid", f'"{core}"')
         akin += with_roots(_parts(plain, shortest))
     if is_consonantal:
         akin += with_roots(_with_other_prefixes(plain))

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-VERSION = 19
+VERSION = 20
 """Raise this when the tables or any parser's results change. Every index is then rebuilt on first use."""
 
 _TABLES = (
@@ -41,10 +41,10 @@ _TABLES = (
     "CREATE INDEX unused_forms ON forms (id) WHERE files = 0",
     "CREATE VIRTUAL TABLE long_roots USING fts5(root, tokenize = 'trigram case_sensitive 1', columnsize = 0)",
     "CREATE TABLE totals AS SELECT 0 AS files, 0 AS passages, 0 AS words",
+    "CREATE TABLE postings (stem TEXT, block INTEGER, grades BLOB NOT NULL, UNIQUE (stem, block))",
     # These hold stems with spaces between, so their tokenizer has nothing left to decide.
     "CREATE VIRTUAL TABLE words USING fts5(names, tags, properties, body, tokenize = 'ascii')",
     "CREATE VIRTUAL TABLE name_words USING fts5(names, tokenize = 'ascii')",
-    "CREATE VIRTUAL TABLE graded_words USING fts5(stems, tokenize = 'ascii', detail = none, columnsize = 0)",
 )
 
 _INDEXES = (

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from keepyard.index import density, titles
+from keepyard.index.estimates import Estimates
 from keepyard.index.filters import Condition, among
 from keepyard.index.query_expansion import ExpandedQuery, any_of, is_correctable
-from keepyard.index.ranking import Scorer, Stems
+from keepyard.index.ranking import FIELDS, Scorer
 from keepyard.index.titles import TitleMatch
 
 POOL = 30
 """How many of an engine's candidates are scored closely. It is fixed, so that every page sees the same order."""
 
-_CHEAP = 1500
-"""How many notes FTS5 can rank in a millisecond or two."""
-_ENOUGH_DENSE = 3 * POOL
-"""Grades are coarse, so several times the notes that are wanted are ranked."""
-_BM25 = f"bm25(words, {', '.join(map(str, density.COLUMN_WEIGHTS))})"
+_MOST_TIED = 4 * POOL
+"""Notes made from one template may tie by the thousand. Only the oldest so many compete for the pool's last places."""
+_BM25 = f"bm25(words, {', '.join(str(2 * weight) for weight in density.FIELD_WEIGHTS)}, 1)"
+"""FTS5 damps every field by the note's length, so the short ones count double."""
 _MATCHES = "FROM words CROSS JOIN files ON id = words.rowid WHERE words MATCH ?"
 
 
@@ -73,9 +73,10 @@ def in_vault(
         ids = Condition(f"SELECT id FROM files JOIN texts ON file = id WHERE {condition.clause}", condition.values)
         return result if facets_below is None else _with_facets(connection, result, ids, facets_below)
     named = titles.named(connection, expanded, condition)
-    files = set(named)
+    files, scorer = set(named), Scorer(expanded)
+    estimates, passing = scorer.estimates(connection), _passing(connection, expanded.stems, condition)
     if offered is None or expanded.goes_beyond_stems or len(offered.paths) < POOL:
-        files.update(_candidates(connection, expanded, condition))
+        files.update(_likeliest(connection, estimates, passing, POOL, _MOST_TIED))
     elif offered.unseen:
         files.update(_best(connection, expanded.stems, condition.also(among(offered.unseen))))
     files.update(_best(connection, expanded.identifiers, condition))
@@ -87,13 +88,13 @@ def in_vault(
     unknown = [term.word for term in expanded.terms if not term.stems]
     mistyped = unknown and all(is_correctable(word) and word not in expanded.query.literal for word in unknown)
     guesses = [path for path in offered.guesses if path not in offered.unseen] if offered and mistyped else []
-    leaders, wordless, scorer = [], [], Scorer(expanded)
+    leaders, wordless = [], []
     for file, path, length, *fields in connection.execute(
-        """SELECT files.id, files.path, length, words.* FROM json_each(?) CROSS JOIN files ON files.id = value
-        CROSS JOIN texts ON file = value CROSS JOIN words ON words.rowid = value""",
+        f"""SELECT files.id, files.path, length, {FIELDS} FROM json_each(?) CROSS JOIN files ON files.id = value
+        CROSS JOIN texts ON file = value CROSS JOIN words_content ON words_content.id = value""",
         (json.dumps(sorted(files)),),
     ):
-        score, passage = scorer(Stems(*fields), length)
+        score, passage = scorer(fields, length, estimates.stems_in(file))
         if not score and (file in named or file in timely or path in also or path in guesses):
             wordless.append(file)
         elif not score:
@@ -101,48 +102,46 @@ def in_vault(
         score = scorer.in_period(score) if file in timely else score
         score = score or (path in guesses and 0.1 / (1 + guesses.index(path)))
         leaders.append(Match(path, score, passage, named.get(file), file in timely))
-    ids = Condition("SELECT value FROM json_each(?)", (json.dumps(wordless),))
-    total = len(wordless)
-    if stems := expanded.stems:
-        source = f"{_MATCHES} AND {condition.sql}" if condition.sql else "FROM words WHERE words MATCH ?"
-        matching = Condition(source, (any_of(stems), *condition.values))
-        total += _count(connection, source, matching)
-        ids = Condition(f"{ids.sql} UNION ALL SELECT words.rowid {source}", ids.values + matching.values)
-    result = VaultResults(leaders, total)
-    return result if facets_below is None else _with_facets(connection, result, ids, facets_below)
+    result = VaultResults(leaders, len(wordless) + len(estimates if passing is None else passing))
+    if facets_below is None:
+        return result
+    ids = Condition("SELECT value FROM json_each(?)", (json.dumps(wordless + (passing or [])),))
+    if passing is None and (stems := expanded.stems):
+        sql = f"{ids.sql} UNION ALL SELECT rowid FROM words WHERE words MATCH ?"
+        ids = Condition(sql, (*ids.values, any_of(stems)))
+    return _with_facets(connection, result, ids, facets_below)
 
 
 def followers(connection: sqlite3.Connection, expanded: ExpandedQuery, condition: Condition, limit: int) -> list[Match]:
-    """The matches in FTS5's own order, to follow the leaders. Without words, the notes that pass, by path."""
+    """The matches with the best estimates, to follow the leaders. Without words, the notes that pass, by path."""
     if not expanded.query.text:
         sql = f"SELECT path FROM files JOIN texts ON file = id WHERE {condition.clause} ORDER BY path LIMIT ?"
         return [Match(path, 0) for (path,) in connection.execute(sql, (*condition.values, limit))]
-    if not expanded.stems:
-        return []
-    sql = f"SELECT path, -{_BM25} AS score {_MATCHES} AND {condition.clause} ORDER BY score DESC, path LIMIT ?"
-    return [Match(*row) for row in connection.execute(sql, (any_of(expanded.stems), *condition.values, limit))]
+    estimates, passing = Scorer(expanded).estimates(connection), _passing(connection, expanded.stems, condition)
+    total = len(estimates)
+    files = _likeliest(connection, estimates, passing, total if limit < 0 else limit, total)
+    sql = "SELECT files.id, files.path FROM json_each(?) CROSS JOIN files ON files.id = value"
+    return [Match(path, estimates.of(file)) for file, path in connection.execute(sql, (json.dumps(files),))]
 
 
-def _candidates(connection: sqlite3.Connection, expanded: ExpandedQuery, condition: Condition) -> list[int]:
-    """Ranking costs time for each match, so only the notes with one of the query's rarer words are ranked."""
-    stems, having = expanded.stems, expanded.statistics.files_with
-    rare: list[str] = []
-    reach = 0
-    for term in sorted(expanded.terms, key=lambda term: sum(having[each] for each in term.stems)):
-        if (reach := reach + sum(having[each] for each in term.stems)) <= _CHEAP or not rare:
-            rare += list(term.stems)
-    common = [each for each in stems if each not in rare]
-    is_costly = sum(having[each] for each in rare) > _CHEAP
-    files = (is_costly and _best_of_densest(connection, rare, condition)) or _best(connection, rare, condition)
-    if not common:
-        return files
-    if len(files) == POOL:
-        return files + _ranked(connection, f"{any_of(rare)} AND {any_of(common)}", condition)[: POOL // 2]
-    # Too few notes have a rare word to fill a page. Of the rest, those with a common one in their name come first.
-    sql = f"""SELECT id FROM name_words CROSS JOIN files ON id = name_words.rowid WHERE name_words MATCH ?
-        AND {condition.clause} ORDER BY bm25(name_words), path LIMIT {POOL - len(files)}"""
-    files += [file for (file,) in connection.execute(sql, (any_of(common), *condition.values))]
-    return files if len(files) == POOL else files + _best(connection, stems, condition)
+def _passing(connection: sqlite3.Connection, stems: list[str], condition: Condition) -> list[int] | None:
+    """The notes that have one of the stems and pass the condition. None if all that have one do."""
+    if not (stems and condition.sql):
+        return None
+    sql = f"SELECT json_group_array(id) {_MATCHES} AND {condition.sql}"
+    files: list[int] = json.loads(connection.execute(sql, (any_of(stems), *condition.values)).fetchone()[0])
+    return files
+
+
+def _likeliest(
+    connection: sqlite3.Connection, estimates: Estimates, passing: list[int] | None, count: int, most_tied: int
+) -> list[int]:
+    """The notes with the best estimates. Paths settle a tie."""
+    files, tied = estimates.best(count, most_tied, passing)
+    if len(files) + len(tied) <= count:
+        return files + tied
+    sql = "SELECT files.id FROM json_each(?) CROSS JOIN files ON files.id = value ORDER BY files.path LIMIT ?"
+    return files + [file for (file,) in connection.execute(sql, (json.dumps(tied), count - len(files)))]
 
 
 def _of_period(
@@ -158,25 +157,8 @@ def _of_period(
 
 
 def _best(connection: sqlite3.Connection, stems: list[str], condition: Condition) -> list[int]:
-    return _ranked(connection, any_of(stems), condition) if stems else []
-
-
-def _best_of_densest(connection: sqlite3.Connection, stems: list[str], condition: Condition) -> list[int]:
-    """Ranks only the notes that use the stems most densely. Nothing, if too few of those stand out to be sure."""
-    source, wanted, count = "FROM graded_words WHERE graded_words MATCH ?", [], 0
-    for grade in density.GRADES:
-        wanted += (tokens := density.at_grade(stems, grade))
-        if (count := count + _count(connection, source, Condition(source, (any_of(tokens),)))) >= _ENOUGH_DENSE:
-            # The plus keeps SQLite from running the whole match again for each of these notes.
-            densest = Condition(f"+words.rowid IN (SELECT rowid {source})", (any_of(wanted),))
-            files = _best(connection, stems, densest.also(condition))
-            return files if len(files) == POOL else []
-    return []
-
-
-def _ranked(connection: sqlite3.Connection, expression: str, condition: Condition) -> list[int]:
     sql = f"SELECT id {_MATCHES} AND {condition.clause} ORDER BY {_BM25}, path LIMIT {POOL}"
-    return [file for (file,) in connection.execute(sql, (expression, *condition.values))]
+    return [file for (file,) in connection.execute(sql, (any_of(stems), *condition.values))] if stems else []
 
 
 def _count(connection: sqlite3.Connection, source: str, condition: Condition) -> int:

@@ -5,6 +5,7 @@ import pickle
 import sqlite3
 import sys
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
 from keepyard.background import AWAITED, detach
@@ -41,13 +42,14 @@ def catch_up(
         renames = [(to, fold(to), path) for path, to in moves.items() if to]
         connection.executemany("UPDATE files SET path = ?, folded = ? WHERE path = ?", renames)
         writer = Writer(connection, from_empty=reflected is None)
-        for delta in deltas:
-            if delta.before:
-                _remove(connection, writer, delta.path)
+        ids = {delta.path: _remove(connection, writer, delta.path) for delta in deltas if delta.before}
+        (highest,) = connection.execute("SELECT ifnull(max(id), 0) FROM files").fetchone()
+        unused = count(1 + max([highest, *filter(None, ids.values())]))
         files = [(path, after.id) for path, _, after in deltas if after and after.is_file]
         analysed = rows_in_bulk(repository, config, files) if bulk else (rows_of(repository, config, *f) for f in files)
         for rows in analysed:
-            _add(connection, writer, rows)
+            # An edited file keeps its id, so that most of its postings stay as they are.
+            _add(connection, writer, rows, ids.get(rows.file[0]) or next(unused))
         writer.finish()
         if reflected is None:
             schema.create_indexes(connection)
@@ -78,21 +80,24 @@ def _is_large(repository: Repository, config: IndexConfig, deltas: list[Delta]) 
     return len(deltas) > _BULK_FILES or sum(sizes) > _BULK_BYTES
 
 
-def _remove(connection: sqlite3.Connection, writer: Writer, path: str) -> None:
+def _remove(connection: sqlite3.Connection, writer: Writer, path: str) -> int | None:
+    """Returns the id that the file had."""
+    file: int | None = None
     for (file,) in connection.execute("SELECT id FROM files WHERE path = ?", (path,)).fetchall():
         for table in _LISTS:
             connection.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
         writer.remove(file)
         connection.execute("DELETE FROM files WHERE id = ?", (file,))
+    return file
 
 
-def _add(connection: sqlite3.Connection, writer: Writer, rows: Rows) -> None:
-    file = connection.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows.file).lastrowid
+def _add(connection: sqlite3.Connection, writer: Writer, rows: Rows, file: int) -> None:
+    connection.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (file, *rows.file))
     for table in _LISTS:
         if listed := getattr(rows, table):
             statement = f"INSERT INTO {table} VALUES (?{', ?' * len(listed[0])})"
             connection.executemany(statement, [(file, *row) for row in listed])
-    if rows.searchable and file:
+    if rows.searchable:
         writer.add(file, rows.searchable)
 
 

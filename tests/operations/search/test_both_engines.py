@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from keepyard.formats.marks import Marker
 from keepyard.operations.search.query import Search, search
 from support.meili import feed
 from support.yard import Yard
@@ -65,9 +66,10 @@ def test_a_question_finds_the_passage_that_answers_it(vault_of):
     assert agent.finds("Where did Imre buy his kayak?") == ["diary.md", "scattered.md"]
     assert agent.finds('Where did Imre buy "the kayak"?')[0] == "diary.md"
     context = agent.context
-    hit = search.run(context, context.vault(None), Search(query="kayak lisbon")).items[0]
+    hits = search.run(context, context.vault(None), Search(query="kayak lisbon"))
+    hit = hits.items[0]
     assert (hit.heading, hit.snippet) == ("Summer trip", answer)
-    assert [hit.snippet[start:end] for start, end in hit.marks] == ["kayak", "Lisbon"]
+    assert [hit.snippet[start:end] for start, end in Marker(hits.stems)(hit.snippet)] == ["kayak", "Lisbon"]
 
 
 def test_a_question_about_a_flag_or_a_negative_number_excludes_nothing(vault_of):

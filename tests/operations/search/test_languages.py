@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from keepyard.formats.marks import Marker
 from keepyard.operations.search.query import Search, search
 from support.meili import feed
 from support.yard import Yard
@@ -24,8 +25,9 @@ def yard(request, engine, tmp_path_factory):
 
 
 def marked(agent, query):
-    hit = search.run(agent.context, agent.context.vault(None), Search(query=query)).items[0]
-    return [hit.snippet[start:end] for start, end in hit.marks]
+    hits = search.run(agent.context, agent.context.vault(None), Search(query=query))
+    snippet = hits.items[0].snippet
+    return [snippet[start:end] for start, end in Marker(hits.stems)(snippet)]
 
 
 def test_a_word_finds_its_other_forms_in_a_vault_of_many_languages(vault_of):

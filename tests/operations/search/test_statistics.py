@@ -2,7 +2,7 @@
 
 import random
 
-from keepyard.index import search
+from keepyard.index import postings, search
 
 
 def test_counts_are_the_same_whether_built_at_once_or_write_by_write(yard):
@@ -14,25 +14,43 @@ def test_counts_are_the_same_whether_built_at_once_or_write_by_write(yard):
     def counts(connection):
         return {term: tuple(rest) for term, *rest in connection.execute("SELECT * FROM vocabulary")}
 
-    updated = index.ask(counts)
+    def grades(connection):
+        paths = dict(connection.execute("SELECT id, path FROM files"))
+        rows = connection.execute("SELECT stem, grades FROM postings")
+        return {(stem, paths[file]): grade for stem, row in rows for file, grade in postings.listed(row)}
+
+    updated, graded = index.ask(counts), index.ask(grades)
     index.discard()
-    assert index.ask(counts) == updated
+    assert (index.ask(counts), index.ask(grades)) == (updated, graded)
     assert (updated["otter"], updated["otters"], updated["buy"]) == ((1, 2, 5), (2, 0, 0), (0, 2, 2))
 
 
-def test_ranking_only_the_densest_notes_for_a_common_word_finds_the_same_best_ones(yard, monkeypatch):
+def test_scoring_only_the_likeliest_notes_finds_the_same_best_ones_as_scoring_all(yard, monkeypatch):
     chance = random.Random(3)
 
     def note():
-        filler = [f"w{chance.randrange(500)}" for _ in range(chance.randrange(20, 600))]
-        return " ".join(["tide", *["harbour"] * int(chance.paretovariate(1)), *filler])
+        words = [f"w{int(chance.paretovariate(0.4))}x" for _ in range(chance.randrange(20, 600))]
+        words += ["tide", *["harbour"] * int(chance.paretovariate(1))]
+        chance.shuffle(words)
+        return " ".join(words)
 
-    agent = yard.imported({f"{'north' if number % 9 == 0 else 'south'}/{number}.md": note() for number in range(300)})
-    monkeypatch.setattr(search, "_CHEAP", 100)
-    narrowed, real = [], search._best_of_densest
-    queries = {"harbour": True, "harbour tide": True, "harbour path:north": False, "tide": False}
-    monkeypatch.setattr(search, "_best_of_densest", lambda *given: narrowed.append(real(*given)) or narrowed[-1])
-    quick = [agent.items("search", query=query, limit=10) for query in queries]
-    assert list(map(bool, narrowed)) == list(queries.values()) and all(len(hits) == 10 for hits in quick)
-    monkeypatch.setattr(search, "_best_of_densest", lambda *_: [])
-    assert quick == [agent.items("search", query=query, limit=10) for query in queries]
+    agent = yard.imported({f"{'north' if number % 9 == 0 else 'south'}/{number}.md": note() for number in range(400)})
+    queries = ["harbour", "harbour path:north", "harbour -w40x", "w40x", "w90x tide", "w60x w200x harbour w1x"]
+
+    def answers():
+        return [(page["total"], page["items"]) for query in queries if (page := agent("search", query=query, limit=5))]
+
+    pooled = answers()
+    assert all(total > search.POOL for total, _ in pooled)
+    monkeypatch.setattr(search, "POOL", 1000)
+    assert pooled == answers()
+
+
+def test_pages_of_notes_that_all_tie_skip_and_repeat_nothing(yard):
+    agent = yard.imported({f"{number:03}.md": "otter" for number in range(1, 260)})
+    agent.put("000.md", "otter")
+    seen, cursor = [], None
+    while cursor or not seen:
+        page = agent("search", query="otter", limit=45, cursor=cursor)
+        seen, cursor = seen + [hit["path"] for hit in page["items"]], page["cursor"]
+    assert sorted(seen) == [f"{number:03}.md" for number in range(260)]

@@ -1,7 +1,7 @@
 """The second half of recall: fits ranked passages into a budget, as one item for each note."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from keepyard.formats.joining import joined
+from keepyard.formats.marks import Marker
 from keepyard.formats.passages import Passage, excerpt, plain
 from keepyard.formats.terms import query_terms
 from keepyard.index import excerpts
@@ -139,7 +140,7 @@ class Packer:
         filling.take(ranked, label_room=4 * tokens * (1 if each_first else _LABEL_SHARE))
         filling.take(ranked, label_room=4 * tokens)
         if ranked and not filling.opened:
-            filling.take_part(ranked[0], set(stems).__contains__)
+            filling.take_part(ranked[0], Marker(stems))
         filled = (notes[key] for key in page or self.keys if key in filling.opened)
         return [note.label.model_copy(update=note.shown(note.chosen)) for note in filled]
 
@@ -166,11 +167,11 @@ class _Filling:
                 if is_affordable and self._choose(each.key, {each.number: each.passage}):
                     self._labels += label
 
-    def take_part(self, best: ScoredPassage, wanted: Callable[[str], bool]) -> None:
+    def take_part(self, best: ScoredPassage, marker: Marker) -> None:
         note, length = self._notes[best.key], self._room
         note.is_cut = True
         while length >= _LEAST_CUT and not (note.whole and note.is_memory):
-            part = best.passage._replace(text=excerpt(best.passage, wanted, length)[0])
+            part = best.passage._replace(text=excerpt(best.passage, marker, length))
             if self._choose(best.key, {best.number: part}):
                 return
             length = min(length, len(part.text)) * 7 // 8

@@ -13,7 +13,6 @@ from keepyard.index import excerpts, filters, search, vocabulary
 from keepyard.index.excerpts import Excerpt
 from keepyard.index.filters import Condition, Record, Written
 from keepyard.index.query_expansion import ExpandedQuery, expand
-from keepyard.index.ranking import Scorer
 from keepyard.index.search import Match
 from keepyard.index.titles import MatchKind
 from keepyard.operations.common.services import Context
@@ -74,11 +73,13 @@ class SearchResults:
 
     def shown(self, chosen: Sequence[VaultMatch]) -> list[tuple[VaultMatch, Excerpt]]:
         """Each with its text, but for any that has been deleted this moment."""
-        scorer, texts = Scorer(self.expanded), {}
-        for name, vault in {each.key[0]: each.vault for each in chosen}.items():
-            matches = [each.match for each in chosen if each.key[0] == name]
-            texts[name] = vault.index.ask(excerpts.shown, matches, scorer)
-        return [(each, text) for each in chosen if (text := texts[each.key[0]].get(each.match.path))]
+        texts = {
+            name: vault.index.ask(
+                excerpts.shown, [each.match for each in chosen if each.vault.record.id == name], self.expanded
+            )
+            for name, vault in {each.vault.record.id: each.vault for each in chosen}.items()
+        }
+        return [(each, text) for each in chosen if (text := texts[each.vault.record.id].get(each.match.path))]
 
 
 def find(
@@ -126,8 +127,8 @@ def find(
         part = vault.index.ask(search.in_vault, expanded, condition, offered, also, folder if facets else None, period)
         leaders += [VaultMatch(vault, match) for match in part.leaders]
         results.total += part.total
-        results.tags += part.tags
-        results.folders += part.folders
+        results.tags.update(part.tags)
+        results.folders.update(part.folders)
         results.vaults[vault.record.full_name] += part.total
     results.ranked = _ordered(leaders, results.meaning, meili)
     results.closely_scored = len(results.ranked)

@@ -44,9 +44,10 @@ def find_in_many(
 
     It finds the notes that still hold, or with `retired` the superseded and expired ones.
     """
-    indexer, query = present_indexer(context), parse_query(text, lambda _: True, context.today())
-    is_many = retired or len(accesses) > _FEW_VAULTS
-    if indexer is None or not is_many or query.filters or not meili_queries.is_short(query):
+    if (indexer := present_indexer(context)) is None or not (retired or len(accesses) > _FEW_VAULTS):
+        return None
+    query = parse_query(text, lambda _: True, context.today())
+    if query.filters or not meili_queries.is_short(query):
         return None
     by_id = {access.record.id: access for access in accesses}
     counted = ["vault", "tags", "folder"] if facets else []

@@ -7,6 +7,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from keepyard.access.permissions import Access
+from keepyard.formats.marks import Marker
 from keepyard.formats.passages import excerpt, plain
 from keepyard.index import excerpts, standings
 from keepyard.operations.common.as_of import AsOf, as_of
@@ -66,22 +67,23 @@ def search_in(context: Context, accesses: Sequence[Access], arguments: SearchVau
         return search_exactly(context, accesses, arguments.query, folder, range(offset, end), is_regex=arguments.regex)
     order = () if order is None and arguments.typing else order
     results = find_page(context, accesses, arguments.query, slice(offset, end), folder, order, facets=arguments.facets)
-    stems = set(results.expanded.stems)
+    marker = Marker(stems := results.expanded.stems)
     page = results.shown(results.ranked)
     return Hits(
-        items=[_hit(context, found, shown, stems, arguments.neighbours) for found, shown in page],
+        items=[_hit(context, found, shown, marker, arguments.neighbours) for found, shown in page],
         total=results.total,
         cursor=Place(end, results.order).cursor if end < results.total else None,
         engine=results.engine,
         semantic=results.semantic,
         facets=_facets(results) if arguments.facets else None,
         warnings=filter_warnings(context, accesses, results.expanded.query) or None,
+        stems=stems,
     )
 
 
-def _hit(context: Context, found: VaultMatch, shown: excerpts.Excerpt, stems: set[str], with_neighbours: bool) -> Hit:
+def _hit(context: Context, found: VaultMatch, shown: excerpts.Excerpt, marker: Marker, with_neighbours: bool) -> Hit:
     (vault, path), passage = found.key, next(iter(shown.passages), None)
-    snippet, marks = excerpt(passage, stems.__contains__, _SNIPPET_CHARACTERS) if passage else ("", [])
+    snippet = excerpt(passage, marker, _SNIPPET_CHARACTERS) if passage else ""
     linked = found.vault.index.ask(excerpts.neighbours, path, _NEIGHBOURS) if with_neighbours else None
     # A note that no longer holds has no score.
     entry = None if found.match.score else found.vault.index.ask(standings.entries, [path]).get(path)
@@ -95,7 +97,6 @@ def _hit(context: Context, found: VaultMatch, shown: excerpts.Excerpt, stems: se
         neighbours=None if linked is None else [Neighbour(path=a, title=b, link=c) for a, b, c in linked],
         superseded_by=successor_of(found.vault, path) if entry and entry.standing.successor else None,
         expired=bool(entry and entry.standing.is_expired(context.now())) or None,
-        marks=marks,
     )
 
 

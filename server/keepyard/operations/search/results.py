@@ -36,8 +36,6 @@ class Hit(Result):
     expired: bool | None = optional()
     lines: list[Line] | None = optional("For an exact or regex search, the first lines that match.")
     line_count: int | None = optional("How many match, if not all are listed.")
-    marks: list[tuple[int, int]] = Field([], exclude=True)
-    """Where the query's words are in the snippet, for a page to highlight."""
 
 
 class Count(Result):
@@ -58,6 +56,8 @@ class Hits(Page[Hit]):
     semantic: bool = Field(False, description="Whether meaning, as well as keywords, took part.")
     facets: Facets | None = optional()
     warnings: list[str] | None = optional("Such as for a filter on a property that no note has.")
+    stems: list[str] = Field([], exclude=True)
+    """What the query's words were taken for, for a page to highlight."""
 
     def part_from(self, vault: str) -> dict[str, Any]:
         is_spanning = self.facets and any(each.value != vault for each in self.facets.vaults)

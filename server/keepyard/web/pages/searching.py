@@ -1,22 +1,23 @@
 """Search, as the person types."""
 
+from functools import partial
 from typing import Any
 
 from litestar import Response
 
 from keepyard.errors import Invalid
+from keepyard.formats.marks import Marker
 from keepyard.operations.search.query import search
 from keepyard.operations.search.results import Hit
 from keepyard.web.page import VAULT, Visit, page
 
 
-def _runs(hit: Hit) -> list[tuple[str, bool]]:
+def _runs(marker: Marker, hit: Hit) -> list[tuple[str, bool]]:
     """The snippet in pieces, each with whether it matched."""
     runs, position = [], 0
-    for start, end in sorted(hit.marks):
-        if start >= position:
-            runs += [(hit.snippet[position:start], False), (hit.snippet[start:end], True)]
-            position = end
+    for start, end in marker(hit.snippet):
+        runs += [(hit.snippet[position:start], False), (hit.snippet[start:end], True)]
+        position = end
     return [*runs, (hit.snippet[position:], False)]
 
 
@@ -24,7 +25,7 @@ def _runs(hit: Hit) -> list[tuple[str, bool]]:
 def search_page(visit: Visit) -> Response[Any]:
     asked = {name: visit.query(name) for name in ("q", "folder", "everywhere", "asOf", "match")}
     typing = "x-requested-with" in visit.request.headers
-    values: dict[str, Any] = {"asked": asked, "runs": _runs}
+    values: dict[str, Any] = {"asked": asked}
     try:
         if asked["q"].strip():
             where = {
@@ -35,7 +36,8 @@ def search_page(visit: Visit) -> Response[Any]:
                 "regex": asked["match"] == "regex",
                 "cursor": visit.query("cursor"),
             }
-            values["hits"] = visit.call(search, Invalid, query=asked["q"], facets=True, typing=typing, **where)
+            hits = visit.call(search, Invalid, query=asked["q"], facets=True, typing=typing, **where)
+            values |= {"hits": hits, "runs": partial(_runs, Marker(hits.stems))}
     except Invalid as problem:
         # A filter that is half typed is no failure of the page.
         values["problem"] = problem
