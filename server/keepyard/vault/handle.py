@@ -13,7 +13,7 @@ from keepyard.vault.changes import ChangeSet, CommitResult
 from keepyard.vault.gate import File, Writing
 from keepyard.vault.group_commit import Compose, T
 from keepyard.vault.storage import Storage
-from keepyard.vault.streaming import blob_on_disk
+from keepyard.vault.streaming import on_disk
 
 _READ_PATIENCE = 0.05
 _NEW_FILE_PATIENCE = 5.0
@@ -49,21 +49,22 @@ class Vault:
 
     def read(self, path: str) -> File | None:
         """The file as it is now, an edit made on disk a moment ago included. Never waits long for a writer."""
-        return gate.file_at(self.storage, self.past.commit if self.past else self._settled(path), path)
-
-    def _settled(self, path: str) -> str | None:
-        """The branch's commit, once any edit on disk to this path is in it."""
         head = self.head()
+        if self.past:
+            return self.read_at(head, path)
         entry = self.storage.repository.entry(head, path)
         blob = entry.id if entry and entry.is_file else None
         with suppress(Unavailable, PermissionError):
-            if blob_on_disk(self.storage, path) != blob:
+            found, content = on_disk(self.storage, path)
+            if found != blob:
                 # The committed version is a fair answer while a writer is busy. "There is no such file" is not.
                 patience = _READ_PATIENCE if blob else min(_NEW_FILE_PATIENCE, self.storage.settings.lock_timeout)
                 with transaction.locked(self.storage, patience):
                     transaction.commit_outside_edits(self.storage, [path])
-                return self.head()
-        return head
+                head = self.head()
+            elif blob and content is not None:
+                return File.of(path, blob, content)
+        return self.read_at(head, path)
 
     def read_at(self, commit: str | None, path: str) -> File | None:
         return gate.file_at(self.storage, commit, path)

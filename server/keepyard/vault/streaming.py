@@ -14,6 +14,7 @@ from typing import IO, NamedTuple
 
 from keepyard.errors import Unavailable, quoted
 from keepyard.git.command import git_output
+from keepyard.git.loose import object_id
 from keepyard.git.repository import blob_id
 from keepyard.vault.storage import Storage
 
@@ -50,13 +51,19 @@ def _digests(version: _Version) -> _Digests:
     return _Digests(blob.hexdigest(), content.hexdigest())
 
 
-def blob_on_disk(storage: Storage, path: str) -> str | None:
-    """The git id of the checkout's file. A large one is not hashed again until it changes."""
+def on_disk(storage: Storage, path: str) -> tuple[str | None, bytes | None]:
+    """The git id of the checkout's file and, if it is small, its bytes."""
     with storage.checkout.open(path) as file:
-        return blob_of(file) if file else None
+        if file is None:
+            return None, None
+        if (size := os.fstat(file.fileno()).st_size) > min(SMALL, storage.settings.max_attachment_size):
+            return blob_of(file), None
+        content = file.read(size)
+    return object_id(b"blob", content), content
 
 
 def blob_of(file: IO[bytes]) -> str:
+    """The file's git id. A large one is not hashed again until it changes."""
     version = _Version.of(file.fileno())
     return _digests(version).blob if version.size > SMALL else blob_id(file)
 
