@@ -46,7 +46,7 @@ def create_app(settings: Settings, wiring: Wiring, clock: Clock = utc_now) -> AS
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == ScopeType.WEBSOCKET:
             return await follow(scope, receive, send)
-        # The MCP SDK parses and answers its own requests, so Litestar's router would only add to their time.
+        # The MCP endpoint parses and answers its own requests, so Litestar's router would only add to their time.
         app = life if scope["type"] != ScopeType.HTTP else mcp if scope["path"].startswith("/mcp") else routes
         await app(scope, receive, send)
 

@@ -27,7 +27,7 @@ class _JoiningTransport:
     def write(self, data: bytes) -> None:
         head, self._head = self._head, b""
         if head:
-            self._transport.writelines((head, data))
+            self._transport.writelines([head, data] if data else [head])
         elif data[:9] == b"HTTP/1.1 ":
             self._head = data
             self._loop.call_soon(self._flush)

@@ -36,7 +36,8 @@ class ThreadPool:
         with CancelScope(shield=True):
             # The log's request id is in the context.
             self._submit((partial(copy_context().run, work), future))
-            return await future
+            await future
+        return future.result()
 
     def _submit(self, job: _Job) -> None:
         with self._guard:
