@@ -69,7 +69,7 @@ services:
 
   postgres:
     <<: *lasting
-    image: postgres:17.6-bookworm
+    image: postgres:17.10-bookworm
     environment:
       POSTGRES_USER: keepyard
       POSTGRES_DB: keepyard
@@ -123,7 +123,7 @@ services:
 
   caddy:
     <<: *lasting
-    image: caddy:2.10.2-alpine
+    image: caddy:2.11.2-alpine
     profiles: [tls]
     environment:
       KEEPYARD_PUBLIC_URL: ${KEEPYARD_PUBLIC_URL:-https://localhost}

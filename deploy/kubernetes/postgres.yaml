@@ -23,7 +23,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: postgres
-          image: postgres:17.6-bookworm
+          image: postgres:17.10-bookworm
           env:
             - {name: POSTGRES_USER, value: keepyard}
             - {name: POSTGRES_DB, value: keepyard}

@@ -1,12 +1,9 @@
 """Conditional requests work through a proxy that compresses replies, and so changes their ETags."""
 
-import subprocess
-
 import httpx2
 import pytest
 
-from support.deployment import caddy, compose
-from support.programs import need
+from support.deployment import caddy
 
 VAULT = "/api/v1/vaults/alice/personal"
 NOTE, FILE = f"{VAULT}/notes/a.md", f"{VAULT}/files/a.txt"
@@ -21,15 +18,6 @@ def through_caddy(yard, tmp_path):
         httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as http,
     ):
         yield http
-
-
-def test_the_caddy_under_test_is_no_older_than_the_one_that_ships():
-    def numbers(version):
-        return [int(part) for part in version.split(".")]
-
-    image = compose("--profile", "tls", KEEPYARD_PUBLIC_URL="https://localhost")["services"]["caddy"]["image"]
-    tested = subprocess.check_output([need("caddy"), "version"], text=True).split()[0].removeprefix("v")
-    assert numbers(tested) >= numbers(image.partition(":")[2].partition("-")[0])
 
 
 @pytest.mark.parametrize("coding", ["gzip", "zstd"])

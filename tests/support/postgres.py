@@ -3,25 +3,61 @@
 import glob
 import itertools
 import os
+import pwd
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
 
-from support.programs import missing, scratch_folder
+from support.programs import TOOLS, missing, scratch_folder
+
+
+def postgres_programs():
+    """The folder of the Postgres that `.ci/install` fetched, or else of the system's."""
+    debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))
+    found = shutil.which("initdb", path=TOOLS) or shutil.which("initdb")
+    return Path(found or (debian[-1] if debian else missing("Postgres (initdb)"))).resolve().parent
+
+
+@cache
+def _owner():
+    """Postgres refuses to run as root."""
+    if os.geteuid() != 0:
+        return {}
+    users = {user.pw_name: user for user in pwd.getpwall()}
+    user = users.get("postgres") or users["nobody"]
+    return {"user": user.pw_uid, "group": user.pw_gid}
+
+
+@cache
+def _launcher(programs):
+    """What starts these programs as their owner.
+
+    In a clone that is closed to that user, as one under /root is, it keeps the least capability that opens the way.
+    """
+    if not (owner := _owner()):
+        return []
+    plain = ["setpriv", f"--reuid={owner['user']}", f"--regid={owner['group']}", "--clear-groups"]
+    capable = [
+        [*plain, "--securebits=+no_setuid_fixup", f"--inh-caps=+{name}", f"--ambient-caps=+{name}"]
+        for name in ("dac_read_search", "dac_override")
+    ]
+    for launcher in (plain, *capable):
+        if subprocess.run([*launcher, "test", "-x", programs / "postgres"], capture_output=True).returncode == 0:
+            return launcher
+    return missing(f"{programs} to be readable by users other than root")
 
 
 class Postgres:
     def __init__(self, *, durable=False, clients=None):
         """With `clients`, a range of addresses in a private network namespace, it listens on TCP too."""
-        debian = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))
-        self.programs = Path(shutil.which("initdb") or (debian[-1] if debian else missing("Postgres (initdb)"))).parent
+        self.programs = postgres_programs()
         self.folder = scratch_folder("keepyard-pg-", durable=durable)
         self.durable = durable
-        # Postgres refuses to run as root.
-        self.owner = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
+        self.owner = _owner()
         if self.owner:
             shutil.chown(self.folder, **self.owner)
         self.numbers = itertools.count()
@@ -33,8 +69,8 @@ class Postgres:
         self.start()
 
     def _run(self, program, *arguments):
-        command = [self.programs / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, check=True, capture_output=True, cwd=self.folder, **self.owner)
+        command = [*_launcher(self.programs), self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, check=True, capture_output=True, cwd=self.folder)
 
     def start(self):
         options = f"-k {self.folder} -c listen_addresses={self.addresses}"

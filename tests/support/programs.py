@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools" / "bin"
-"""Where `.ci/run` puts the programs that it installs itself."""
+"""Where `.ci/install` puts the programs that it installs itself."""
 _MEMORY = Path("/dev/shm")
 
 
