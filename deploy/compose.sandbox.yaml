@@ -8,5 +8,6 @@ services:
   keepyard:
     security_opt:
       - seccomp=unconfined
-      - apparmor=unconfined
+      # Ubuntu 24.04 denies user namespaces to what is unconfined. See docs/hosting/sandbox.md.
+      - apparmor=${SANDBOX_APPARMOR_PROFILE:-unconfined}
       - systempaths=unconfined

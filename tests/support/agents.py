@@ -28,7 +28,7 @@ def approve(yard, vault=VAULT):
 
 def need_sandbox(yard):
     if problem := sandbox_of(yard.services).problem():
-        missing(f"a working sandbox, but {problem}")
+        missing(f"a working sandbox, but {problem.cause}. {problem.detail}")
 
 
 def tool(name, script, extra=""):

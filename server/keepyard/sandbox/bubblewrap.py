@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from keepyard.errors import Unavailable
 from keepyard.sandbox import seccomp
+from keepyard.sandbox.diagnosis import Problem, diagnose
 from keepyard.sandbox.process import ENVIRONMENT, Finished, Limits, run_limited
 from keepyard.settings import Settings
 
@@ -43,9 +43,9 @@ def python_mounts() -> list[Mount]:
 class Sandbox:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._verdict: tuple[str | None, float] | None = None
+        self._verdict: tuple[Problem | None, float] | None = None
 
-    def problem(self) -> str | None:
+    def problem(self) -> Problem | None:
         """Why nothing can run here, found by trying. None if the sandbox works."""
         if self._verdict is None or (self._verdict[0] and time.monotonic() - self._verdict[1] > _RETRY_SECONDS):
             self._verdict = self._probe(), time.monotonic()
@@ -62,19 +62,20 @@ class Sandbox:
         environment: Mapping[str, str] | None = None,
     ) -> Finished:
         """Nothing that it starts outlives it. Raises Unavailable, having run nothing, if the sandbox does not work."""
-        if self.problem():
-            raise Unavailable("This server has no working sandbox.", "Its operator can see why with `keepyard doctor`.")
+        if problem := self.problem():
+            raise problem.refusal("This program")
         return self._run(command, limits, stdin, mounts, cwd, environment or {})
 
-    def _probe(self) -> str | None:
+    def _probe(self) -> Problem | None:
         if not shutil.which(self._settings.bubblewrap):
-            return f"bubblewrap ({self._settings.bubblewrap}) is not installed"
+            detail = f"No program {self._settings.bubblewrap} was found."
+            return Problem("bubblewrap is not installed", "install bubblewrap 0.8 or newer", detail)
         needed = ["prlimit", "setpriv"] if os.geteuid() == 0 else ["prlimit"]
         if absent := [name for name in needed if not shutil.which(name, path=ENVIRONMENT["PATH"])]:
-            return f"{absent[0]}, from util-linux, is not installed"
+            return Problem(f"{absent[0]} is not installed", "install util-linux")
         done = self._run(["true"], Limits(seconds=30), b"", (), "/", {})
         said = " ".join(done.stderr.decode(errors="replace").split())[:300]
-        return f"bubblewrap {done.failure}: {said}" if done.failure else None
+        return diagnose(done.failure, said) if done.failure else None
 
     def _run(
         self,

@@ -142,7 +142,7 @@ def test_without_a_sandbox_nothing_runs_and_doctor_says_why(yard):
     agent = agent_of(yard, GUARDED | {"hooks/guard.sh": f"touch {yard.folder}/ran"})
     approve(yard)
     assert "no working sandbox" in agent.refused("list_notes")["error"] and not (yard.folder / "ran").exists()
-    assert "/nowhere/bwrap) is not installed" in " ".join(yard.cli("doctor").stdout.split())
+    assert "not installed. No program /nowhere/bwrap" in " ".join(yard.cli("doctor").stdout.split())
 
 
 def test_rules_allow_block_and_modify_with_no_approval(yard):

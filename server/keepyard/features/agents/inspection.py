@@ -136,8 +136,8 @@ def check_agent(context: Context, vault: Vault, arguments: OnBranch) -> Page[Age
         script = standing.script
         if standing.refusal:
             problems.append(script.written.problem(f"{script.path} is skipped: it {standing.refusal}.", "warning"))
-        elif sandbox_of(context.services).problem():
-            problems.append(script.written.problem(f"{script.path} cannot run: this server has no working sandbox."))
+        elif why := sandbox_of(context.services).problem():
+            problems.append(script.written.problem(f"{script.path} cannot run, because {why}. {why.advice}"))
     return page_of(_reported(problems), None, None)
 
 

@@ -99,8 +99,8 @@ def script_warnings(snapshot: Snapshot) -> list[str]:
         if each.refusal:
             skipped.setdefault(each.refusal, {})[each.script.path] = None
     warnings = [f"Each of these scripts is skipped, as it {why}: {', '.join(paths)}." for why, paths in skipped.items()]
-    if any(not each.refusal for each in found) and sandbox_of(snapshot.context.services).problem():
-        warnings.append("No script can run, because this server has no working sandbox. `keepyard doctor` says why.")
+    if any(not each.refusal for each in found) and (problem := sandbox_of(snapshot.context.services).problem()):
+        warnings.append(f"No script can run, because {problem}. {problem.advice}")
     return warnings
 
 

@@ -27,8 +27,8 @@ def run_script(snapshot: Snapshot, standing: Standing, given: Any) -> str:
     settings, sandbox, turns = services.settings, sandbox_of(services), services.part(_turns)
     if standing.refusal:
         raise ScriptFailed(standing.refusal)
-    if sandbox.problem():
-        raise ScriptFailed("cannot run, because this server has no working sandbox (`keepyard doctor` says why)")
+    if problem := sandbox.problem():
+        raise ScriptFailed(f"cannot run, because {problem}, so its operator should {problem.remedy}")
     limits = Limits(
         seconds=min(script.timeout, settings.max_script_seconds),
         memory=settings.max_script_memory,

@@ -51,8 +51,8 @@ def run_tool(context: Context, vault: Vault, arguments: RunTool) -> ToolOutput:
     try:
         printed = run_script(snapshot, standing, given)
     except ScriptFailed as failure:
-        if sandbox_of(context.services).problem():
-            raise Unavailable(f"The tool {tool.name} {failure}.") from None
+        if problem := sandbox_of(context.services).problem():
+            raise problem.refusal(f"The tool {tool.name}") from None
         raise Invalid(f"The tool {tool.name} {failure}.", "Check your input, or tell the tool's author.") from None
     return ToolOutput(text=_text_of(printed))
 

@@ -5,9 +5,9 @@ import html
 import re
 from importlib.resources import files
 
-from keepyard.errors import Invalid, Unavailable, quoted
+from keepyard.errors import Invalid, quoted
 from keepyard.features.documents.flattening import Flattener
-from keepyard.features.documents.work_folder import WorkFolder, find_program, needs_bubblewrap
+from keepyard.features.documents.work_folder import WorkFolder, find_program
 from keepyard.formats.media import media_type
 from keepyard.operations.common.sandbox import sandbox_of
 from keepyard.operations.common.services import Services
@@ -44,8 +44,8 @@ def check_programs(services: Services, suffix: str) -> None:
     find_program(services.settings.pandoc, "pandoc")
     if suffix == ".pdf":
         find_program(services.settings.weasyprint, "weasyprint")
-        if sandbox_of(services).problem():
-            raise Unavailable(*needs_bubblewrap())
+        if problem := sandbox_of(services).problem():
+            raise problem.refusal("This recipe")
 
 
 def export(work: WorkFolder, vault: Vault, note: File, suffix: str) -> tuple[bytes, list[str]]:

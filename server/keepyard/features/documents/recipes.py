@@ -14,7 +14,7 @@ from keepyard.features.documents.readers.model import suffix_of
 from keepyard.features.documents.readers.parse import answer_in
 from keepyard.features.documents.reading import vault_file
 from keepyard.features.documents.saving import Saved, store_file
-from keepyard.features.documents.work_folder import WorkFolder, find_program, needs_bubblewrap, work_folder
+from keepyard.features.documents.work_folder import WorkFolder, find_program, work_folder
 from keepyard.operations.common.doctor_checks import Finding, ok, problem, warning
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.sandbox import sandbox_of
@@ -191,8 +191,8 @@ def _missing(services: Services, name: str) -> Unavailable | None:
     try:
         if name not in services.settings.recipes:
             pandoc.check_programs(services, _EXPORTS[name])
-        elif find_program(services.settings.recipes[name].command[0]) and sandbox_of(services).problem():
-            return Unavailable(*needs_bubblewrap())
+        elif find_program(services.settings.recipes[name].command[0]) and (why := sandbox_of(services).problem()):
+            return why.refusal("This recipe")
     except Unavailable as error:
         return error
     return None

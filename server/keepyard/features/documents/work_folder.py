@@ -37,8 +37,8 @@ class WorkFolder:
         if sandbox.problem() and not needs_sandbox:
             here = {"HOME": str(self.folder), "TMPDIR": str(self.folder)}
             return run_limited(["nice", str(program), *command[1:]], limits, cwd=self.folder, environment=here)
-        if sandbox.problem():
-            raise Unavailable(*needs_bubblewrap())
+        if problem := sandbox.problem():
+            raise problem.refusal("This recipe")
         mounts = [Mount(self.folder, _INSIDE, writable=True)]
         if not program.resolve().is_relative_to("/usr"):
             mounts.append(Mount(program.resolve(), str(program)))
@@ -79,10 +79,3 @@ def find_program(name: str, package: str | None = None) -> str:
         return os.path.abspath(found)
     remedy = f"Its operator should install it{f', on Debian with `apt install {package}`' if package else ''}."
     raise Unavailable(f"The program {Path(name).name} is not installed on the server.", remedy)
-
-
-def needs_bubblewrap() -> tuple[str, str]:
-    return (
-        "This recipe runs only in the sandbox, and this server has none that works.",
-        "Its operator should install bubblewrap and allow user namespaces; `keepyard doctor` says what is missing.",
-    )

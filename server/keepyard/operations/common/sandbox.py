@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from keepyard.operations.common.doctor_checks import Finding, ok, warning
 from keepyard.operations.common.services import Services
 from keepyard.sandbox.bubblewrap import Sandbox
+from keepyard.sandbox.diagnosis import MANUAL
 
 
 def sandbox_of(services: Services) -> Sandbox:
@@ -18,9 +19,8 @@ def _sandbox(services: Services) -> Sandbox:
 def check_sandbox(services: Services) -> Iterator[Finding]:
     if problem := sandbox_of(services).problem():
         yield warning(
-            f"No script from a vault can run, because {problem}.",
-            "Install bubblewrap 0.8 or newer, allow user namespaces, and run Keepyard as an ordinary user. "
-            "With Docker, add deploy/compose.sandbox.yaml.",
+            f"No script from a vault can run, because {problem}. {problem.detail}".rstrip(),
+            f"{problem.remedy[0].upper()}{problem.remedy[1:]}. See {MANUAL}.",
         )
     else:
         yield ok("Bubblewrap works, so approved scripts can run.")
