@@ -138,6 +138,7 @@ def browser(engine, yard):
 
 def pytest_addoption(parser):
     parser.addoption("--model-seed", default="0", help="Another seed for the stateful test.")
+    parser.addoption("--compose", action="store_true", help="Run the team's day in containers, with `docker compose`.")
 
 
 def pytest_xdist_auto_num_workers():

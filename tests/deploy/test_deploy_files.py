@@ -62,7 +62,11 @@ def test_every_lasting_service_is_pinned_checked_restarted_and_keeps_its_data():
 
 def test_the_sandbox_override_fits_and_is_not_the_default():
     assert "security_opt" not in compose()["services"]["keepyard"]
-    assert compose("-f", DEPLOY / "compose.sandbox.yaml")["services"]["keepyard"]["security_opt"]
+    override = ["-f", DEPLOY / "compose.sandbox.yaml"]
+    assert "apparmor=unconfined" in compose(*override)["services"]["keepyard"]["security_opt"]
+    profile = re.search(r"^profile (\w+)", (DEPLOY / "keepyard.apparmor").read_text(), re.M)[1]
+    named = compose(*override, SANDBOX_APPARMOR_PROFILE=profile)
+    assert f"apparmor={profile}" in named["services"]["keepyard"]["security_opt"]
 
 
 def test_the_dockerfile_passes_its_linter():
@@ -71,6 +75,11 @@ def test_the_dockerfile_passes_its_linter():
         missing("dockerfile-utils (npm ci --prefix tests)")
     done = subprocess.run([linter, "lint", "--json", DEPLOY / "Dockerfile"], capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)) == (0, [])
+
+
+def test_the_workflow_passes_its_linter():
+    done = subprocess.run([need("actionlint"), *ROOT.glob(".github/workflows/*")], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
 
 
 def test_the_image_is_pinned_not_root_and_built_from_files_that_it_is_sent():
