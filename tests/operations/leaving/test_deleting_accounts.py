@@ -11,6 +11,7 @@ from keepyard.errors import Unauthenticated
 from keepyard.features.mail.db import outbox
 from keepyard.operations.leaving.deleted_accounts import forget_expired
 from keepyard.operations.leaving.deleted_vaults import erase_expired
+from keepyard.operations.memory.scope import FOLLOWED
 from support.backups import archive_of, records, restored
 from support.docket import record, texts
 from support.listener import listening
@@ -47,6 +48,18 @@ class Office:
 
 def roles(person):
     return {each["name"]: each["role"] for each in person.items("list_vaults")}
+
+
+def test_a_vault_that_is_handed_over_or_back_still_feeds_the_agents_of_those_who_follow_it(yard):
+    def feeding(person):
+        return {item["vault"] for item in person("get_context", topic="otter")["items"]}
+
+    office = Office(yard)
+    office.bob("set_user_settings", settings={FOLLOWED.name: ["alice/plans"]})
+    office.leave()
+    assert (feeding(office.bob), feeding(office.carol)) == ({"carol/alice-plans"}, set())
+    yard.shell("restore_user", user="alice")
+    assert (feeding(office.bob), feeding(office.carol)) == ({"alice/plans"}, set())
 
 
 def test_the_summary_names_what_is_at_stake_and_changes_nothing(yard):

@@ -99,6 +99,13 @@ def _hand_over(context: Context, connection: Connection, record: VaultRecord, ow
 def _move(context: Context, connection: Connection, old: VaultRecord, action: str, owner: Account, name: str) -> None:
     _require_movable(connection, old)
     require_free(connection, owner, name)
+    give_name(context, connection, old, action, owner, name)
+
+
+def give_name(
+    context: Context, connection: Connection, old: VaultRecord, action: str, owner: Account, name: str
+) -> None:
+    """Put the vault under this owner and name, also in the settings of those who follow it or have muted it."""
     _rename_in_settings(context, connection, old, f"{owner.name}/{name}")
     vaults.change(connection, old.id, owner_id=owner.id, name=name)
     context.audit(connection, action, old.id, was=old.full_name, to=f"{owner.name}/{name}")

@@ -16,6 +16,7 @@ from keepyard.db.engine import Connection
 from keepyard.db.vaults import Role, VaultRecord
 from keepyard.errors import Conflict, Forbidden, Invalid, NotFound, quoted
 from keepyard.operations.admin.authority import account_named, is_server_admin, leads
+from keepyard.operations.admin.ownership import give_name
 from keepyard.operations.admin.proof import require_proof
 from keepyard.operations.admin.teams import WhichTeam, set_member
 from keepyard.operations.admin.vault_removal import without_writers
@@ -196,9 +197,9 @@ def _free_name(connection: Connection, heir: Account, record: VaultRecord) -> st
 
 
 def _move(context: Context, connection: Connection, record: VaultRecord, owner: Account, name: str) -> None:
-    vaults.change(connection, record.id, owner_id=owner.id, name=name, offered_to=None, offered_by=None)
+    vaults.change(connection, record.id, offered_to=None, offered_by=None)
     vaults.set_grant(connection, record.id, owner.id, Role.ADMIN)
-    context.audit(connection, "transfer_vault", record.id, was=record.full_name, to=f"{owner.name}/{name}")
+    give_name(context, connection, record, "transfer_vault", owner, name)
 
 
 def _restore(context: Context, connection: Connection, user: Account, undo: _Undo) -> None:
@@ -216,9 +217,9 @@ def _restore(context: Context, connection: Connection, user: Account, undo: _Und
             bring_back(context, connection, record, record.deleted_name)
     for vault_id, handed in undo.handed_over.items():
         if (given := vaults.with_id(connection, vault_id)) and given.owner_id == handed.heir:
+            _set_muted(connection, account_named(connection, given.owner), given.full_name, muted=False)
             _move(context, connection, given, user, handed.name)
             vaults.set_grant(connection, vault_id, handed.heir, handed.grant)
-            _set_muted(connection, account_named(connection, given.owner), given.full_name, muted=False)
     for team_id, rank in undo.teams.items():
         if team := accounts.with_id(connection, team_id):
             set_member(context, connection, team, user, rank)
