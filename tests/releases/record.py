@@ -53,13 +53,23 @@ def sign_in_every_way(yard):
     yard.agent().put("News.md", "For the home page.\n")
     assert person.get("/").is_success
     git(yard.folder, "ls-remote", git_url(server, yard.human()))
-    assert Authenticator(PUBLIC_URL).add(person).status_code == 303
+    passkey = Authenticator(PUBLIC_URL)
+    assert passkey.add(person).status_code == 303
+    kept["passkey"] = passkey.saved()
     yard.cleanup.close()
     del yard.variables["KEEPYARD_PUBLIC_URL"]
     yard.configure()
     with yard.services.database.write() as connection:
         sign_in.link(connection, ISSUER, "subject-1", accounts.named(connection, "alice").id)
     return kept
+
+
+def delete_a_vault_and_a_user(yard, owner):
+    owner("create_vault", name="alice/old")
+    owner.put("Kept.md", "Until it is erased.", vault="alice/old")
+    yard.human("dave").put("Kept.md", "Until it is erased.")
+    yard.shell("delete_user", user="dave", confirm="dave")
+    return {"vault": owner("delete_vault", vault="alice/old")["id"], "user": "dave"}
 
 
 def fill(yard):
@@ -89,8 +99,13 @@ def fill(yard):
     git(yard.checkout(VAULT), "branch", "side")
     (yard.checkout(VAULT) / "private.txt").write_text("Never committed.")
 
-    tea = {"path": "memory/tea.md", "baseHash": agent("read_note", path="memory/tea.md")["hash"]}
+    def hash_of(path):
+        return agent("read_note", path=path)["hash"]
+
+    tea = {"path": "memory/tea.md", "baseHash": hash_of("memory/tea.md")}
     owner("keep_memories", vault=VAULT, kind="unused", memories=[tea])
+    agent("remember", topic="Coffee", content="Black.", expires="2099-01-01")
+    owner("verify_memory", vault=VAULT, path="memory/coffee.md", baseHash=hash_of("memory/coffee.md"))
     owner.put("Ours.md", "Once mine.\n")
     owner("approve", id=owner("propose_changes", to=VAULT, summary="Share", changes=[{"path": "Ours.md"}])["id"])
 
@@ -113,6 +128,8 @@ def fill(yard):
     store("redact_memory_version", version=first["memory_version_id"])
     mounting, place = store.mounted(instructions="Keep decisions here.")
 
+    kept["deleted"] = delete_a_vault_and_a_user(yard, owner)
+
     # No server runs from here on, so nothing is sent.
     yard.configure(smtp_url="smtp://localhost")
     owner("create_invitation", team="crew", email="carol@example.org")
@@ -130,6 +147,8 @@ def fill(yard):
         *(("owner", f"list_{name}", here) for name in managing),
         *(("owner", f"list_{name}", {}) for name in ("teams", "invitations", "memory_stores")),
         *(("owner", name, {"store": store.id, "view": "full"}) for name in ("list_memories", "list_memory_versions")),
+        *(("owner", f"list_{name}", {}) for name in ("passkeys", "deleted_vaults")),
+        ("agent", "list_beliefs", {}),
         ("owner", "get_token_policy", {"id": token_id(other)}),
         *(("agent", "read_note", {"path": path}) for path in ("Otters.md", "Café.md", "Keys.md")),
         *(("agent", f"list_{name}", {}) for name in ("branches", "job_runs", "triage", "adjudications")),

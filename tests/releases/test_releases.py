@@ -15,6 +15,7 @@ from releases.record import HERE, ISSUER, PUBLIC_URL, PURGED, VAULT, row_counts
 from support.backups import restored
 from support.listener import listening
 from support.oauth import PASSWORD, App
+from support.passkeys import Authenticator
 from support.programs import eventually
 from support.yard import Client
 
@@ -50,6 +51,12 @@ def assert_work_goes_on(yard, known, owner, agent):
     owner("approve", id=known["approval"])
     assert agent.text("rules/style.md") == "Be brief.\n"
     agent("remember", topic="Tea", content="Black, and its own memory needs no baseHash.")
+    if deleted := known.get("deleted"):
+        vaults = (
+            owner("restore_vault", id=deleted["vault"])["name"],
+            *yard.shell("restore_user", user=deleted["user"])["vaults"],
+        )
+        assert [yard.shell.text("Kept.md", vault=vault) for vault in vaults] == ["Until it is erased."] * 2
 
 
 def assert_secrets_hold(yard, known):
@@ -83,6 +90,8 @@ def assert_signs_in(server, known):
     assert VAULT in person.get("/vaults").text
     assert server.http().post("/login", data={"name": "alice", "password": PASSWORD}).status_code == 303
     assert app.status(known["appTokens"]) == app.status(app.refresh(known["appTokens"]).json()) == 200
+    if "passkey" in known:
+        assert Authenticator.restored(known["passkey"]).sign_in(server.http()).status_code == 303
 
 
 def test_this_version_is_recorded():

@@ -21,6 +21,16 @@ class Authenticator:
         self.origin, self.id, self.key = origin, secrets.token_bytes(16), Ed25519PrivateKey.generate()
         self.user = None
 
+    def saved(self):
+        return {"id": self.id.hex(), "key": self.key.private_bytes_raw().hex(), "user": self.user}
+
+    @classmethod
+    def restored(cls, saved):
+        passkey = cls()
+        passkey.id, passkey.user = bytes.fromhex(saved["id"]), saved["user"]
+        passkey.key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(saved["key"]))
+        return passkey
+
     def made(self, options, flags=PRESENT | VERIFIED):
         self.user = options["user"]["id"]
         public = encode_cbor({1: 1, 3: -8, -1: 6, -2: self.key.public_key().public_bytes_raw()})
