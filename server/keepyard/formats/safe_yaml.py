@@ -11,7 +11,7 @@ from frontmatter.default_handlers import YAMLHandler
 from keepyard.errors import Invalid, TooLarge, size_text
 from keepyard.settings import Settings
 
-_TEXT_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_BASE_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TYPED_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _PLAIN = re.compile(r"[^\W\d_][^:#]*(?::[^\s:#][^:#]*)*")
 _KEYWORDS = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
@@ -46,6 +46,20 @@ class MalformedYaml(Invalid):
         self.line = line
 
 
+class _TextLoader(_BASE_LOADER):  # type: ignore[misc]
+    """Builds only text, lists and maps, so it does without the general constructor, which is most of a load's time."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return {self._key(key): self.construct_document(value) for key, value in node.value}
+        return node.value if isinstance(node, yaml.ScalarNode) else [*map(self.construct_document, node.value)]
+
+    def _key(self, node: yaml.Node) -> Any:
+        if not isinstance(key := self.construct_document(node), str):
+            raise yaml.MarkedYAMLError(problem="found unhashable key", problem_mark=node.start_mark)
+        return key
+
+
 def load(text: str, limits: YamlLimits = DEFAULT_LIMITS, *, typed: bool = False) -> Any:
     """Parse one document. Every scalar stays the text that was written unless `typed` is set.
 
@@ -59,7 +73,7 @@ def load(text: str, limits: YamlLimits = DEFAULT_LIMITS, *, typed: bool = False)
     try:
         if "*" in text or sum(map(text.count, "[{-:?")) > limits.depth:
             _check_shape(text, limits)
-        return YAMLHandler().load(text, Loader=_TYPED_LOADER if typed else _TEXT_LOADER)
+        return YAMLHandler().load(text, Loader=_TYPED_LOADER if typed else _TextLoader)
     except yaml.MarkedYAMLError as error:
         # libyaml's scanner reads ahead of its events, and may meet its own limit before ours is measured.
         if "nesting depth" in (error.problem or ""):
@@ -74,7 +88,7 @@ def load(text: str, limits: YamlLimits = DEFAULT_LIMITS, *, typed: bool = False)
 
 def repeats_a_key(text: str) -> bool:
     """For text that `load` has accepted, which keeps only the last value of such a key."""
-    nodes = [yaml.compose(text, Loader=_TEXT_LOADER)]
+    nodes = [yaml.compose(text, Loader=_TextLoader)]
     while nodes:
         node = nodes.pop()
         if isinstance(node, yaml.MappingNode):
@@ -92,7 +106,7 @@ def _check_shape(text: str, limits: YamlLimits) -> None:
     anchors: dict[str, tuple[int, int]] = {}
     open_nodes: list[tuple[str | None, list[int]]] = []
     expanded = 0
-    for event in yaml.parse(text, Loader=_TEXT_LOADER):
+    for event in yaml.parse(text, Loader=_TextLoader):
         anchor, weight, height = None, 0, 0
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, [1, 1]))
