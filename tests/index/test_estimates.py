@@ -23,6 +23,10 @@ def connection():
         yield opened
 
 
+def packed(grades):
+    return density.Grades(" ".join(grades), bytes(grades.values()))
+
+
 def written(connection, chance):
     """The grades of notes in three blocks, after rounds in which some are added, edited and removed."""
     notes, ids = {}, [*range(1, 900), *range(postings.BLOCK - 50, postings.BLOCK + 500), 9 * postings.BLOCK]
@@ -30,12 +34,12 @@ def written(connection, chance):
         changes, chosen = postings.Changes(connection), chance.sample(ids, count)
         before = {file: notes.pop(file) for file in chosen if file in notes}
         for file, grades in before.items():
-            changes.remove(file, grades)
+            changes.remove(file, packed(grades))
         for file in sorted(chosen)[count // 5 :]:
             kept = {each: grade for each, grade in before.get(file, {}).items() if chance.random() < 0.5}
             new = {each: chance.randint(1, 255) for each, share in SHARES.items() if chance.random() < share}
             notes[file] = new | kept
-            changes.add(file, notes[file])
+            changes.add(file, packed(notes[file]))
         changes.finish()
     return notes
 
@@ -57,16 +61,18 @@ def test_the_best_estimates_are_those_that_a_look_at_every_note_finds(connection
         assert all(estimates.stems_in(file) == grades.keys() & weights for file, grades in notes.items())
         rounding = 2 * size * sum(map(sum, weights.values())) / (255 - size)
         assert all(abs(estimates.of(file) - score) <= rounding for file, score in exact.items())
-        for among in (None, list(exact)[::3]):
-            ranked = sorted(among or exact, key=lambda file: (-estimates.of(file), file))[:30]
-            sure, tied = estimates.best(30, 30, among)
+        for among in (list(exact), list(exact)[::3]):
+            ranked = sorted(among, key=lambda file: (-estimates.of(file), file))[:30]
+            estimates.keep_only(among)
+            sure, tied = estimates.best(30, 30)
+            assert len(estimates) == len(among)
             assert sorted([*sure, *tied][:30]) == sorted(ranked)
 
 
 def test_nothing_is_left_of_removed_notes(connection):
     changes = postings.Changes(connection)
     for file, grades in written(connection, random.Random(0)).items():
-        changes.remove(file, grades)
+        changes.remove(file, packed(grades))
     changes.finish()
     assert connection.execute("SELECT * FROM postings").fetchall() == []
 

@@ -12,7 +12,7 @@ from keepyard.formats.text import with_line_feeds
 _ENOUGH, _LONGEST = 280, 560
 """Characters. A passage ends at the first line end past the one, and inside a line rather than pass the other."""
 _BREAKS = re.compile(r"[.!?]\s|[。！？]")
-_WIKILINK, _LINK = r"\[\[(?:[^\[\]|\n]*\|)?([^\[\]|\n]*)\]\]", r"\[([^\[\]\n]*)\]\([^()\n]*\)"
+_WIKILINK, _LINK = r"\[\[(?:[^\[\]|\n]*+\|)?([^\[\]|\n]*+)\]\]", r"\[([^\[\]\n]*+)\]\([^()\n]*+\)"
 # Each alternative starts with a fixed character, which lets the search skip to the next of those.
 _MARKUP = re.compile(rf"{_WIKILINK}|{_LINK}|!{_WIKILINK}|!{_LINK}|</?[a-zA-Z][^<>\n]*>|\*\*|%%|``*")
 _MAY_HIDE = re.compile(r"\]\(|<|\||\^")

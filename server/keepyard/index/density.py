@@ -6,8 +6,9 @@ logarithm, in one byte. It depends on the note alone, so an updated index and a 
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 FIELD_WEIGHTS = (4.0, 2.5, 1.5)
 """What a word in a name, a tag or a property is worth beside one in the body."""
@@ -19,21 +20,30 @@ _STEPS, _ONE, _HIGHEST = 16, 144, 255
 _USUAL_LENGTH = 300
 
 
-def grades(columns: Sequence[list[str]]) -> dict[str, int]:
+class Grades(NamedTuple):
+    """A note's, in a form that passes quickly between processes."""
+
+    stems: str
+    """With spaces between."""
+    values: bytes
+
+    def items(self) -> Iterator[tuple[str, int]]:
+        return zip(self.stems.split(), self.values, strict=True)
+
+
+def grades(columns: Sequence[list[str]]) -> Grades:
     """For each stem of a note's names, tags, properties and body."""
     *header, body = columns
     # Rounded, so that most edits change the grades of only the words that they touch.
     damping = 2 ** (round(_STEPS * math.log2(_damping(sum(map(len, columns))))) / _STEPS)
     uses = Counter(body)
     by_count = {count: _grade(count / damping) for count in set(uses.values())}
-    found = dict(zip(uses, map(by_count.__getitem__, uses.values()), strict=True))
     extra: dict[str, float] = {}
     for stems, weight in zip(header, FIELD_WEIGHTS, strict=True):
         for stem in dict.fromkeys(stems):
             extra[stem] = extra.get(stem, 0) + weight
-    for stem, weight in extra.items():
-        found[stem] = _grade(uses.get(stem, 0) / damping + weight)
-    return found
+    values = [_grade(uses.pop(stem, 0) / damping + weight) for stem, weight in extra.items()]
+    return Grades(" ".join([*extra, *uses]), bytes([*values, *map(by_count.__getitem__, uses.values())]))
 
 
 def saturations(usual_length: float) -> tuple[float, ...]:

@@ -44,14 +44,14 @@ class Estimates:
             held: bytes | dict[int, int] = row
             if stem in summed and postings.is_full(row):
                 table = _points(int(least / self._point), int(rise / self._point), shares)
-                sums[block] = sums.get(block, 0) + int.from_bytes(row.translate(table), "little")
+                sums[block] = sums.get(block, 0) + int.from_bytes(row.translate(table))
             else:
                 held = dict(filter(_grade, enumerate(row)) if postings.is_full(row) else postings.listed(row))
                 scores = self._listed.setdefault(block, {})
                 so_far = scores.get
                 scores.update({at: so_far(at, 0) + least + rise * shares[grade] for at, grade in held.items()})
             self._rows.setdefault(block, []).append((stem, held))
-        self._summed = {block: sums[block].to_bytes(BLOCK, "little") for block in sorted(sums)}
+        self._summed = {block: sums[block].to_bytes(BLOCK) for block in sorted(sums)}
         """By block, the points of each note that is not listed."""
         for block in self._summed.keys() & self._listed.keys():
             points, scores, point = bytearray(self._summed[block]), self._listed[block], self._point
@@ -64,6 +64,17 @@ class Estimates:
         """How many notes match."""
         return sum(map(len, self._listed.values())) + sum(BLOCK - each.count(0) for each in self._summed.values())
 
+    def keep_only(self, files: Sequence[int]) -> None:
+        kept = bytearray((max([max(files, default=0) // BLOCK, *self._rows]) + 1) * BLOCK)
+        for file in files:
+            kept[file] = 0xFF
+        for block in self._rows:
+            mask = kept[block * BLOCK : (block + 1) * BLOCK]
+            if scores := self._listed.get(block):
+                self._listed[block] = {at: score for at, score in scores.items() if mask[at]}
+            if points := self._summed.get(block):
+                self._summed[block] = (int.from_bytes(points) & int.from_bytes(mask)).to_bytes(BLOCK)
+
     def of(self, file: int) -> float:
         block, at = divmod(file, BLOCK)
         return self._listed.get(block, {}).get(at) or self._point * self._summed.get(block, _NOWHERE)[at]
@@ -74,9 +85,9 @@ class Estimates:
         rows = self._rows.get(block, ())
         return frozenset([stem for stem, row in rows if (row[at] if type(row) is bytes else at in row)])
 
-    def best(self, count: int, most_tied: int, among: Sequence[int] | None) -> tuple[list[int], list[int]]:
+    def best(self, count: int, most_tied: int) -> tuple[list[int], list[int]]:
         """The files that are surely among the best so many, and some that tie for the places that are left."""
-        scored = self._leading(count, most_tied) if among is None else [(self.of(file), file) for file in among]
+        scored = self._leading(count, most_tied)
         if len(scored) <= count:
             return [file for _, file in scored], []
         last = sorted([score for score, _ in scored])[-count]

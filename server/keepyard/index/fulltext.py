@@ -15,7 +15,7 @@ from keepyard.formats.query import is_date, property_value
 from keepyard.formats.standing import is_stamp
 from keepyard.formats.terms import LONGEST_WORD, tokens, words
 from keepyard.index import postings, relatives
-from keepyard.index.density import grades
+from keepyard.index.density import Grades, grades
 from keepyard.paths import fold, name_of
 
 PASSAGE_BITS = 24
@@ -36,7 +36,7 @@ class Searchable(NamedTuple):
     """Names, tags, properties and body. Every stem has a space on both sides, so a substring search finds it."""
     length: int
     """How many stems the columns have."""
-    grades: dict[str, int]
+    grades: Grades
     spellings: str
     forms: str
     """As `languages.forms` gives them, with spaces between."""

@@ -7,8 +7,10 @@ For any other it has a byte for every id, which is the grade or 0.
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from struct import Struct
+
+from keepyard.index.density import Grades
 
 BLOCK = 4000
 """A full row fits one of SQLite's pages."""
@@ -39,19 +41,20 @@ class Changes:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._removed: dict[int, dict[str, int]] = {}
+        self._removed: dict[int, Grades] = {}
         self._block = 0
         self._pending: defaultdict[str, bytearray] = defaultdict(bytearray)
 
-    def remove(self, file: int, grades: dict[str, int]) -> None:
+    def remove(self, file: int, grades: Grades) -> None:
         self._removed[file] = grades
         if len(self._removed) > _MOST_HELD:
             self._drop_removed()
 
-    def add(self, file: int, grades: Mapping[str, int]) -> None:
-        if before := self._removed.pop(file, None):
-            self._set(file, dict.fromkeys(before.keys() - grades.keys(), 0))
-            grades = dict(grades.items() - before.items())
+    def add(self, file: int, grades: Grades) -> None:
+        if removed := self._removed.pop(file, None):
+            before, after = dict(removed.items()), dict(grades.items())
+            moved = dict.fromkeys(before.keys() - after.keys(), 0) | dict(after.items() - before.items())
+            grades = Grades(" ".join(moved), bytes(moved.values()))
         self._set(file, grades)
 
     def finish(self) -> None:
@@ -60,14 +63,15 @@ class Changes:
 
     def _drop_removed(self) -> None:
         for file in sorted(self._removed):
-            self._set(file, dict.fromkeys(self._removed.pop(file), 0))
+            stems, values = self._removed.pop(file)
+            self._set(file, Grades(stems, bytes(len(values))))
 
-    def _set(self, file: int, grades: Mapping[str, int]) -> None:
+    def _set(self, file: int, grades: Grades) -> None:
         block, offset = divmod(file, BLOCK)
         if block != self._block:
             self._write()
             self._block = block
-        entries, pending = {grade: _ENTRY.pack(offset, grade) for grade in set(grades.values())}, self._pending
+        entries, pending = {grade: _ENTRY.pack(offset, grade) for grade in set(grades.values)}, self._pending
         for stem, grade in grades.items():
             pending[stem] += entries[grade]
 

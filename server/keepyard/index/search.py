@@ -74,9 +74,9 @@ def in_vault(
         return result if facets_below is None else _with_facets(connection, result, ids, facets_below)
     named = titles.named(connection, expanded, condition)
     files, scorer = set(named), Scorer(expanded)
-    estimates, passing = scorer.estimates(connection), _passing(connection, expanded.stems, condition)
+    estimates, passing = _estimated(connection, scorer, expanded.stems, condition)
     if offered is None or expanded.goes_beyond_stems or len(offered.paths) < POOL:
-        files.update(_likeliest(connection, estimates, passing, POOL, _MOST_TIED))
+        files.update(_likeliest(connection, estimates, POOL, _MOST_TIED))
     elif offered.unseen:
         files.update(_best(connection, expanded.stems, condition.also(among(offered.unseen))))
     files.update(_best(connection, expanded.identifiers, condition))
@@ -102,7 +102,7 @@ def in_vault(
         score = scorer.in_period(score) if file in timely else score
         score = score or (path in guesses and 0.1 / (1 + guesses.index(path)))
         leaders.append(Match(path, score, passage, named.get(file), file in timely))
-    result = VaultResults(leaders, len(wordless) + len(estimates if passing is None else passing))
+    result = VaultResults(leaders, len(wordless) + len(estimates))
     if facets_below is None:
         return result
     ids = Condition("SELECT value FROM json_each(?)", (json.dumps(wordless + (passing or [])),))
@@ -117,27 +117,29 @@ def followers(connection: sqlite3.Connection, expanded: ExpandedQuery, condition
     if not expanded.query.text:
         sql = f"SELECT path FROM files JOIN texts ON file = id WHERE {condition.clause} ORDER BY path LIMIT ?"
         return [Match(path, 0) for (path,) in connection.execute(sql, (*condition.values, limit))]
-    estimates, passing = Scorer(expanded).estimates(connection), _passing(connection, expanded.stems, condition)
+    estimates, _ = _estimated(connection, Scorer(expanded), expanded.stems, condition)
     total = len(estimates)
-    files = _likeliest(connection, estimates, passing, total if limit < 0 else limit, total)
+    files = _likeliest(connection, estimates, total if limit < 0 else limit, total)
     sql = "SELECT files.id, files.path FROM json_each(?) CROSS JOIN files ON files.id = value"
     return [Match(path, estimates.of(file)) for file, path in connection.execute(sql, (json.dumps(files),))]
 
 
-def _passing(connection: sqlite3.Connection, stems: list[str], condition: Condition) -> list[int] | None:
-    """The notes that have one of the stems and pass the condition. None if all that have one do."""
+def _estimated(
+    connection: sqlite3.Connection, scorer: Scorer, stems: list[str], condition: Condition
+) -> tuple[Estimates, list[int] | None]:
+    """For the notes that have one of the stems and pass. They are also listed, if the condition had to be tried."""
+    estimates = scorer.estimates(connection)
     if not (stems and condition.sql):
-        return None
+        return estimates, None
     sql = f"SELECT json_group_array(id) {_MATCHES} AND {condition.sql}"
-    files: list[int] = json.loads(connection.execute(sql, (any_of(stems), *condition.values)).fetchone()[0])
-    return files
+    files = json.loads(connection.execute(sql, (any_of(stems), *condition.values)).fetchone()[0])
+    estimates.keep_only(files)
+    return estimates, files
 
 
-def _likeliest(
-    connection: sqlite3.Connection, estimates: Estimates, passing: list[int] | None, count: int, most_tied: int
-) -> list[int]:
+def _likeliest(connection: sqlite3.Connection, estimates: Estimates, count: int, most_tied: int) -> list[int]:
     """The notes with the best estimates. Paths settle a tie."""
-    files, tied = estimates.best(count, most_tied, passing)
+    files, tied = estimates.best(count, most_tied)
     if len(files) + len(tied) <= count:
         return files + tied
     sql = "SELECT files.id FROM json_each(?) CROSS JOIN files ON files.id = value ORDER BY files.path LIMIT ?"
