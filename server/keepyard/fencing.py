@@ -57,6 +57,10 @@ class Fence:
         """Raises FileExistsError if anything has that name."""
         os.mkdir(name, dir_fd=dir_fd)
 
+    def drafts_for(self, folder: Path) -> Path:
+        """Where to write files that are then renamed into `folder`, which clears away those that a crash leaves."""
+        return folder
+
     def joined(self, other: "Fence") -> "Fence":
         """A fence for steps that need both locks."""
         return self
@@ -112,6 +116,9 @@ class RevocableFence(Fence):
                 if not _exists(name, dir_fd):
                     raise
         raise FileExistsError(name)
+
+    def drafts_for(self, folder: Path) -> Path:
+        return self.folder
 
     def joined(self, other: Fence) -> Fence:
         # A path through the link leads somewhere only while both folders exist.

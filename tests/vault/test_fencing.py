@@ -166,6 +166,19 @@ def test_a_repack_that_wakes_after_a_purge_brings_nothing_back_and_drops_nothing
     assert step > 4
 
 
+def test_a_write_that_wakes_after_a_purge_stores_none_of_the_text_again(yard, person):
+    for step in itertools.count():
+        person.put(path := f"{step}.md", f"The key is {SECRET}.")
+        with paused(person, ("outside", step), "edit_note", path=path, op="append", text="More.") as first:
+            first.expire()
+            person("lift_purge", id=purge_secret(person)["id"])
+            assert first.wake()["code"] == 503
+        assert traces(yard) == [], first.step
+        if first.step == "objects":
+            break
+    assert step > 4
+
+
 def test_a_write_that_wakes_after_its_vault_was_erased_leaves_nothing(yard, agent):
     root, record = yard.checkout(), agent.context.vault(None).record
     with paused(agent, "journal", "write_note", path="a.md", content="first") as first:

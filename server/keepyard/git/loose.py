@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from keepyard.durable import sync_path
+from keepyard.fencing import Fence
 from keepyard.git.flushing import TOGETHER, in_parallel
 
 SLICE_BYTES = 1 << 20
@@ -38,8 +39,10 @@ def slices(data: bytes) -> Iterator[memoryview]:
 
 
 class Batch:
-    def __init__(self, objects: Path) -> None:
+    def __init__(self, objects: Path, fence: Fence | None = None) -> None:
+        """With the vault's `fence`, a writer that a purge has overtaken cannot store the erased text again."""
         self._objects = objects
+        self._drafts = fence.drafts_for(objects) if fence else objects
         self._pending: dict[str, tuple[bytes, int, Pieces]] = {}
         self._bytes = 0
         self._made_folder = False
@@ -102,7 +105,7 @@ class Batch:
     def _draft(self, identifier: str, drafts: list[str], stack: ExitStack) -> int:
         kind, size, pieces = self._pending[identifier]
         # Git knows this prefix, and prunes such a file if a crash leaves one behind.
-        descriptor, name = tempfile.mkstemp(prefix="tmp_obj_", dir=self._objects)
+        descriptor, name = tempfile.mkstemp(prefix="tmp_obj_", dir=self._drafts)
         drafts.append(name)
         file = stack.enter_context(open(descriptor, "wb"))  # noqa: SIM115
         packer = zlib.compressobj(0 if size > (_COMPRESSED_TREE_BYTES if kind == b"tree" else _COMPRESSED_BYTES) else 1)

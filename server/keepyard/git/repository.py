@@ -17,6 +17,7 @@ from typing import IO
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag, RepositoryState
 
+from keepyard.fencing import Fence
 from keepyard.git import ignoring, trees
 from keepyard.git.command import run_git
 from keepyard.git.loose import Batch
@@ -135,8 +136,8 @@ class Repository:
         """Whoever has just made a commit knows its diff, which saves the next asker from comparing wide trees."""
         self._latest = (old, new, sorted(deltas, key=lambda delta: delta.path))
 
-    def batch(self) -> Batch:
-        return Batch(self.git_dir / "objects")
+    def batch(self, fence: Fence | None = None) -> Batch:
+        return Batch(self.git_dir / "objects", fence)
 
     def copy(self, blob: str, file: IO[bytes]) -> None:
         """Write a blob to an empty file. A large one does not pass through this process."""

@@ -25,7 +25,7 @@ def commit_all(storage: Storage, checked: Sequence[Checked]) -> list[str] | None
     repository, head = storage.repository, checked[0].head
     if any(each.head != head for each in checked):
         return None
-    batch, updates = repository.batch(), []
+    batch, updates = repository.batch(storage.fence), []
     for each in checked:
         caller, changeset, now = each.caller, each.changeset, storage.clock()
         for change, delta in zip(changeset.changes, each.deltas, strict=True):

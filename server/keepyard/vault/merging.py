@@ -59,7 +59,7 @@ def merge(writing: Writing, branch: str, theirs: str) -> CommitResult:
         summary = f"merge {branch}"
         entries = {delta.path: delta.after for delta in tried.deltas}
         by, message = transaction.authorship(caller, storage.clock()), transaction.commit_message(caller, summary)
-        new = repository.commit(head, entries, by, message, theirs)
+        new = repository.commit(head, entries, by, message, theirs, batch=repository.batch(storage.fence))
         validator = PushValidator(repository, writing.access, storage.settings)
         deltas = validator.whole(head, new)
         if transaction.commit_outside_edits(storage, entries):

@@ -65,7 +65,7 @@ class Joining:
         if not plan.is_merge:
             return self._tip
         repository, caller = self._storage.repository, writing.access.caller
-        batch = repository.batch()
+        batch = repository.batch(self._storage.fence)
         for blob in plan.blended:
             batch.add(b"blob", self._view.read(blob))
         by = transaction.authorship(caller, self._storage.clock())

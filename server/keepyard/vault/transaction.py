@@ -112,7 +112,7 @@ def commit_outside_edits(storage: Storage, paths: Iterable[str]) -> str | None:
     paths = list(dict.fromkeys(paths))
     caller = Caller(None, None, "disk")
     for _ in range(_ATTEMPTS):
-        head, batch = storage.repository.head(), storage.repository.batch()
+        head, batch = storage.repository.head(), storage.repository.batch(storage.fence)
         deltas = [delta for path in paths if (delta := _outside_edit(storage, head, path, batch))]
         if not deltas or not storage.repository.branch():
             break
