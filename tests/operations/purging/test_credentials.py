@@ -4,6 +4,7 @@ import pytest
 
 from keepyard.access.credentials import new_secret
 from keepyard.formats.credentials import credentials_in
+from keepyard.git.repository import Repository
 
 FILLER = "aB3dE5fG7hJ9kL2mN4pQ6rS8tU1vW3xY5zA7" * 3
 # Put together here, so that no scanner takes this file for a leak.
@@ -79,3 +80,12 @@ def test_a_long_note_is_guarded_wherever_it_is_edited(agent, person):
     joining = {"op": "replace", "find": f" {TOKEN[20:]} ", "text": f"{TOKEN[20:]} "}
     assert agent.refused("edit_note", path="log.md", **joining)["reason"] == "credential_refused"
     assert agent("edit_note", path="log.md", op="replace", find="Line 2501 ", text="Line 2501, changed, ")["commit"]
+
+
+def test_replacing_a_large_attachment_does_not_load_the_old_one(yard, monkeypatch):
+    yard.configure(max_note_size=100_000)
+    agent, read, sizes = yard.agent(), Repository.read, []
+    base = agent("write_file", path="scan.bin", data=b"one " * 500_000)["hash"]
+    monkeypatch.setattr(Repository, "read", lambda *given: (data := read(*given), sizes.append(len(data)))[0])
+    assert agent("write_file", path="scan.bin", data=b"two " * 500_000, baseHash=base)["commit"]
+    assert max(sizes) < 100_000

@@ -60,10 +60,12 @@ def refuse_credentials(writing: Writing, changeset: ChangeSet) -> None:
 
 def _edited(writing: Writing, change: Change, text: str) -> str:
     """The part of a long text that the change alters, with more around it than any credential needs."""
-    before = writing.storage.repository.entry(writing.head, change.path)
-    if not (before and before.is_file) or writing.storage.repository.size(before.id) > 2 * len(change.content or b""):
+    repository = writing.storage.repository
+    before = repository.entry(writing.head, change.path)
+    largest = min(2 * (change.size or 0), writing.storage.settings.max_note_size)
+    if not (before and before.is_file) or repository.size(before.id) > largest:
         return text
-    was = _text(writing, writing.storage.repository.read(before.id))
+    was = _text(writing, repository.read(before.id))
     blocks = range(0, min(len(was), len(text)) - _BLOCK, _BLOCK)
     top = next((at for at in blocks if text[at : at + _BLOCK] != was[at : at + _BLOCK]), blocks[-1] if blocks else 0)
     below = range(0, min(len(was), len(text)) - top - _BLOCK, _BLOCK)
