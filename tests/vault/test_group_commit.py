@@ -95,6 +95,12 @@ def test_two_notes_cannot_come_to_supersede_each_other_together(agent):
     assert "commit" in first and "cycle" in second["error"]
 
 
+def test_no_agents_write_lands_unasked_after_a_persons_that_makes_its_file_an_instruction(yard, agent, person):
+    protecting, edit = together(write(person, "AGENTS.md", "@style.md"), write(agent, "style.md"))
+    assert git(yard.checkout(), "rev-parse", "HEAD", "HEAD^").split() == [protecting["commit"], edit["commit"]]
+    assert agent("edit_note", path="style.md", op="append", text="More.")["status"] == "pending"
+
+
 def test_an_outside_edit_in_the_midst_of_a_group_is_kept(yard, agent):
     agent.put("a.md", "start\n"), agent.put("b.md", "start\n")
     (yard.checkout() / "b.md").write_text("by hand\n")

@@ -1,7 +1,8 @@
 """Lands writes that wait for one vault at the same time together: a commit each, but one set of flushes.
 
-Each is checked against the same commit, so none sees the others. That is sound because their paths are apart, and
-because a rule about the vault as a whole counts `Writing.ahead`.
+Each is checked against the same commit, so none sees the others. That is sound because their paths are apart, because
+a rule about the vault as a whole counts `Writing.ahead`, and because people's writes come last: one of those may change
+which files an agent must ask about.
 """
 
 from collections.abc import Callable
@@ -59,7 +60,7 @@ def _serve(storage: Storage, first: _Write[Any], timeout: float, take: Callable[
 def _land(storage: Storage, group: list[_Write[Any]]) -> None:
     ready: list[tuple[_Write[Any], Checked, Any]] = []
     ahead: list[Change] = []
-    for write in group:
+    for write in sorted(group, key=lambda each: not each.access.caller.is_agent):
         try:
             require_still_valid(storage.database, write.access.caller, storage.clock())
             changeset, made = write.compose(writing := Writing(storage, write.access, tuple(ahead)))
