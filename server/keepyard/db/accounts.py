@@ -4,8 +4,23 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from sqlalchemy import JSON, Column, Connection, ForeignKey, String, Table, delete, false, func, insert, select, update
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    ForeignKey,
+    String,
+    Table,
+    bindparam,
+    delete,
+    false,
+    func,
+    insert,
+    select,
+    update,
+)
 
+from keepyard.db.lookups import Lookup
 from keepyard.db.schema import PRIMARY, UNIQUE, Id, Name, metadata, sql, table_of
 
 memberships = Table(
@@ -113,10 +128,17 @@ def members(connection: Connection, team_id: str) -> list[tuple[Account, TeamRol
     return [(Account(*user), role) for role, *user in rows]
 
 
+_TEAMS_OF = Lookup(
+    select(accounts.c.name, memberships.c.role)
+    .join(memberships, accounts.c.id == memberships.c.team_id)
+    .where(memberships.c.user_id == bindparam("user"))
+    .order_by(accounts.c.name)
+)
+
+
 def teams_of(connection: Connection, user_id: str) -> dict[str, TeamRole]:
     """A user's role in each of their teams, by the team's name."""
-    query = select(accounts.c.name, memberships.c.role).join(memberships, accounts.c.id == memberships.c.team_id)
-    return dict(connection.execute(query.where(memberships.c.user_id == user_id).order_by(accounts.c.name)).all())
+    return {row[0]: row[1] for row in _TEAMS_OF(connection, user=user_id)}
 
 
 def set_membership(connection: Connection, team_id: str, user_id: str, role: TeamRole | None) -> None:

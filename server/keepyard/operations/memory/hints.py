@@ -26,6 +26,8 @@ def point_to_other_vaults(invocation: Invocation, proceed: Proceed) -> Result:
     context, vault, asked = invocation.context, invocation.vault, invocation.arguments
     if not (vault and isinstance(asked, Search)) or asked.vault or asked.all_vaults or asked.cursor:
         return result
+    if (token := context.caller.token) and len(token.vault_ids or ()) == 1:
+        return result
     # The search itself has been answered, and trouble in another vault is no reason to withhold that.
     with suppress(KeepyardError):
         others = [each.access for each in admitted(context, vault, feeding(context), "search", asked)]
