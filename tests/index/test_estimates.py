@@ -65,7 +65,7 @@ def test_the_best_estimates_are_those_that_a_look_at_every_note_finds(connection
             ranked = sorted(among, key=lambda file: (-estimates.of(file), file))[:30]
             estimates.keep_only(among)
             sure, tied = estimates.best(30, 30)
-            assert len(estimates) == len(among)
+            assert len(estimates) == len(among) and estimates.best(0, 0) == ([], [])
             assert sorted([*sure, *tied][:30]) == sorted(ranked)
 
 

@@ -87,7 +87,7 @@ class Estimates:
 
     def best(self, count: int, most_tied: int) -> tuple[list[int], list[int]]:
         """The files that are surely among the best so many, and some that tie for the places that are left."""
-        scored = self._leading(count, most_tied)
+        scored = self._leading(count, most_tied) if count else []
         if len(scored) <= count:
             return [file for _, file in scored], []
         last = sorted([score for score, _ in scored])[-count]
