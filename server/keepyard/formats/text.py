@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -81,10 +80,6 @@ class Decoded:
 
 def decode(data: bytes) -> Decoded:
     """Never fails. What is not text in any encoding is read as UTF-8, with \ufffd for each byte that does not fit."""
-    # The detector would agree, but takes a twentieth of a whole read to say so. UTF-16 and UTF-32 show by their zeros.
-    if 0 not in data:
-        with suppress(UnicodeDecodeError):
-            return Decoded(data.decode())
     encoding, mark = _encoding_of(data).removesuffix("-sig"), b""
     if encoding in ("utf-16", "utf-32"):
         # Python's codecs of these names would write the file back in this machine's byte order.
