@@ -1,11 +1,14 @@
 """Obsidian's plugin on a phone, which is isomorphic-git."""
 
+import io
 import os
 import random
 import shutil
+import tarfile
 
 import pytest
 
+from support.backups import archive_of, restored
 from support.clones import Clone
 from support.phones import NEWEST, PLUGINS, Phone, PhoneFailed
 from support.programs import git
@@ -147,6 +150,21 @@ def test_a_phone_carries_on_when_its_original_commits_are_lost_as_in_a_restore(y
     assert notes(phone.root) == notes(yard.checkout())
     assert git(yard.checkout(), "log", "--format=%s").count("vault backup") == 4
     assert_sound(yard, server, person)
+
+
+def test_a_backup_has_what_a_phone_pushed_and_not_its_own_repository(yard, server, agent, mixed_names):
+    phone = Phone(yard, server, yard.human())
+    original = phone.commit({IDEAS: "from the phone\n"})
+    agent.put("theirs.md", "meanwhile")
+    phone.push()
+    assert list(yard.storage().state.glob("originals/*/objects/??/*"))
+    archive = archive_of(yard)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as opened:
+        assert not [name for name in opened.getnames() if "originals" in name]
+    copy = restored(yard, archive)
+    assert notes(copy.checkout()) == notes(yard.checkout()) and notes(copy.checkout())[IDEAS] == "from the phone\n"
+    assert not copy.storage().repository.has(original)
+    git(copy.checkout(), "fsck", "--strict")
 
 
 def test_such_a_phone_pushes_to_another_branch_twice(yard, server, agent, mixed_names):

@@ -3,14 +3,17 @@ import hmac
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise
 
 import pytest
 
 from keepyard.access import outbound
 from keepyard.db import webhooks
 from keepyard.operations.guardrails import webhook_delivery
+from support.clones import Clone
+from support.grouping import together, write
 from support.guardrails import wait
-from support.programs import eventually
+from support.programs import eventually, git
 
 
 class Receiver(BaseHTTPRequestHandler):
@@ -55,6 +58,34 @@ def test_a_server_announces_requests_and_commits_signed_and_without_content(yard
     asked, landed = (json.loads(body) for _, body in receiver.got)
     assert (asked["type"], asked["data"]["link"]) == ("approval.pending", pending["link"])
     assert (landed["type"], landed["data"]["commit"], landed["data"]["paths"]) == ("commit", commit, ["SOUL.md"])
+
+
+def test_a_merged_push_is_announced_once_with_only_its_own_files(yard, receiver):
+    yard.configure(webhook_allow_private=True)
+    admin = yard.human()
+    clone = Clone(yard, yard.serve(), admin, "alice/personal")
+    clone.commit({"mine.md": "one"})
+    clone.commit({"mine too.md": "two"})
+    theirs = yard.agent().put("theirs.md", "meanwhile")["commit"]
+    hook = admin("add_webhook", url=receiver.url, events=["commit"])["id"]
+    clone.push()
+    data = json.loads(eventually(lambda: receiver.got)[0][1])["data"]
+    assert (data["commit"], data["previous"]) == (git(yard.checkout(), "rev-parse", "HEAD"), theirs)
+    assert (data["action"], data["paths"]) == ("push", ["mine too.md", "mine.md"])
+    with yard.services.database.read() as connection:
+        assert len(webhooks.recent(connection, hook, None)) == 1
+
+
+def test_writes_that_land_together_are_announced_one_by_one(yard, receiver):
+    yard.configure(webhook_allow_private=True)
+    agent, paths = yard.agent(), ["a.md", "b.md", "c.md"]
+    yard.human()("add_webhook", url=receiver.url, events=["commit"])
+    start = git(yard.checkout(), "rev-parse", "HEAD")
+    commits = [start, *(each["commit"] for each in together(*(write(agent, path) for path in paths)))]
+    send_due(yard)
+    told = [json.loads(body)["data"] for _, body in receiver.got]
+    assert [(each["previous"], each["commit"]) for each in told] == list(pairwise(commits))
+    assert [each["paths"] for each in told] == [[path] for path in paths]
 
 
 def test_a_failed_message_is_retried_under_its_id_and_at_last_given_up(db_yard, receiver):

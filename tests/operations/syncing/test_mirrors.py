@@ -25,6 +25,17 @@ def test_a_mirror_follows_by_itself_and_never_overwrites_what_was_done_there(yar
     assert yard.human()("sync_mirror")["failures"] == 0
 
 
+def test_a_mirror_follows_a_push_that_was_merged(yard, agent):
+    remote = yard.folder / "remote"
+    git(yard.folder, "init", "--bare", "--initial-branch=main", remote)
+    yard.shell("set_mirror", vault="alice/personal", url=str(remote))
+    clone = Clone(yard, yard.serve(), yard.human(), "alice/personal")
+    mine, theirs = clone.commit({"mine.md": "mine"}), agent.put("theirs.md", "theirs")["commit"]
+    clone.push()
+    eventually(lambda: git(remote, "log", "-1", "--format=%P", "main", check=False) == f"{theirs} {mine}")
+    git(remote, "fsck", "--strict")
+
+
 def test_a_mirror_follows_rewritten_history_and_deleted_branches(yard, agent):
     remote, root, admin = yard.folder / "remote", yard.checkout(), yard.human()
     git(yard.folder, "init", "--bare", remote)
