@@ -108,6 +108,18 @@ def test_an_outside_edit_in_the_midst_of_a_group_is_kept(yard, agent):
     assert (agent.text("a.md"), agent.text("b.md")) == ("start\none\n", "by hand\ntwo\n")
 
 
+def test_an_outside_edit_while_later_writes_are_checked_does_not_displace_an_earlier_one(yard):
+    def edit_by_hand(_, changeset):
+        if changeset.changes[0].path == "b.md" and (file := yard.checkout() / "a.md").read_text() == "start\n":
+            file.write_text("by hand\n")
+
+    yard.wiring = Wiring(WIRING, CHECKS(edit_by_hand))
+    agent = yard.agent()
+    agent.put("a.md", "start\n")
+    assert all("commit" in each for each in together(append(agent, "a.md", "one"), write(agent, "b.md")))
+    assert agent.text("a.md") == "by hand\none\n"
+
+
 def test_a_fault_in_one_write_fails_no_other(yard):
     yard.wiring = Wiring(WIRING, CHECKS(lambda _, changeset: 1 / (changeset.changes[0].path != "bad.md")))
     agent = yard.agent()

@@ -21,7 +21,7 @@ class Checked:
 
 
 def commit_all(storage: Storage, checked: Sequence[Checked]) -> list[str] | None:
-    """One commit for each, in order. None, with nothing changed, unless the branch is where all were checked."""
+    """One commit for each, in order. None, with none landed, if the branch has moved since they were checked."""
     repository, head = storage.repository, checked[0].head
     if any(each.head != head for each in checked):
         return None
@@ -38,6 +38,10 @@ def commit_all(storage: Storage, checked: Sequence[Checked]) -> list[str] | None
         updates.append(RefUpdate(event, head, new, each.deltas))
         head = new
     batch.flush()
+    # A group takes a while, and an edit on disk that came since a write was checked would take that write's place.
+    paths = (delta.path for each in checked for delta in each.deltas)
+    if len(checked) > 1 and transaction.commit_outside_edits(storage, paths):
+        return None
     if not transaction.land(storage, *updates):
         return None
     for each in checked:
