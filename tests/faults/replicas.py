@@ -37,6 +37,8 @@ LEASE = 2
 APPENDED = ("shared.md", "deep/er/one.md")
 FAULTS = ("pause", "partition", "kill")
 _IN_FLIGHT, _A_SECOND = 96, 8
+_BURST = 8
+"""Writes come so many at once, so that a fault often meets a group."""
 _PROXY_PORT = 8400
 _LOCKS_TWICE = (
     "import os, pathlib; from keepyard.durable import file_lock; file = pathlib.Path(os.environ['KEEPYARD_DATA'], 'x')"
@@ -92,7 +94,7 @@ class Writers:
         places = threading.Semaphore(_IN_FLIGHT)
         with ThreadPoolExecutor(_IN_FLIGHT) as pool:
             for number in itertools.count():
-                if self.done.wait(1 / _A_SECOND):
+                if self.done.wait(0 if number % _BURST else _BURST / _A_SECOND):
                     return
                 places.acquire()
                 path = self.chance.choice([*APPENDED, "rewritten.md", f"new/{number % 20}/{number}.md"])
@@ -166,9 +168,12 @@ def soak(yard, count, seconds, seed):
         replica.servers[-1].stop()
     _verify(yard, agent, writers)
     logs = "".join(server.output for replica in replicas for server in replica.servers)
+    # A group's audit rows are written in one transaction.
+    groups = yard.sql("SELECT 1 FROM audit WHERE commit_id IS NOT NULL GROUP BY xmin::text HAVING count(*) > 1")
+    assert groups, "no writes landed together"
     return (
         f"{faults['kill']} kills, {faults['pause']} pauses and {faults['partition']} partitions of {count} replicas "
-        f"led to {logs.count('a lock is taken over')} takeovers. "
+        f"led to {logs.count('a lock is taken over')} takeovers, among {len(groups)} groups of writes. "
         f"All {len(writers.acknowledged)} acknowledged writes are there, once each, "
         f"and none of the {len(writers.refused)} refused ones. {len(writers.unanswered)} got no answer."
     )

@@ -33,4 +33,6 @@ def together(*calls):
 
 
 def three_together(client, folder):
-    together(*(write(client, f"{folder}/{name}.md") for name in "abc"))
+    """For a process of its own."""
+    client.yard.configure(lock_timeout=60)
+    return together(*(write(client, f"{folder}/{name}.md") for name in "abc"))

@@ -118,7 +118,7 @@ def _run(folder, variables, secret, step, work, arguments, fenced, pipe):
         locks.revocable = no_fence
     sys.addaudithook(watch)
     try:
-        outcome = client(work, **arguments) if isinstance(work, str) else work(client)
+        outcome = client(work, **arguments) if isinstance(work, str) else work(client, **arguments)
     except KeepyardError as error:
         outcome = error.body()
     pipe.send(("done", outcome))

@@ -10,6 +10,7 @@ from keepyard.git import ref_writing
 from keepyard.operations.admin.vault_removal import remove_vault
 from keepyard.operations.purging import sweep
 from keepyard.vault import failpoints, transaction
+from support.grouping import three_together
 from support.pausing import drop_objects, no_fence, paused, purge_secret, repack
 from support.programs import git
 from support.purging import SECRET, traces
@@ -57,6 +58,19 @@ def test_a_write_that_is_overtaken_at_any_step_changes_nothing_more_and_replies_
         itertools.takewhile(lambda each: each[0], (overtake(yard, agent, step) for step in itertools.count()))
     )
     assert len(outcomes) > 20 and {landed for _, landed in outcomes} == {True, False}
+    assert_in_order(yard)
+
+
+def test_a_group_that_is_overtaken_lands_whole_or_not_at_all_and_each_reply_says_which(yard, agent):
+    for step in ("lock", "objects", "journal", *AFTER_COMMIT):
+        with paused(agent, step, three_together, folder=step) as group:
+            group.expire()
+            agent.put("second.md", step)
+            before = shared_state(yard)
+            codes = [reply.get("code") for reply in group.wake()]
+        landed = len(list(yard.checkout().glob(f"{step}/*.md")))
+        assert (landed, codes) == ((3, [None] * 3) if step in AFTER_COMMIT else (0, [503] * 3)), step
+        assert shared_state(yard) == before, step
     assert_in_order(yard)
 
 
