@@ -76,7 +76,9 @@ def in_vault(
     files, scorer = set(named), Scorer(expanded)
     estimates, passing = _estimated(connection, scorer, expanded.stems, condition)
     if offered is None or expanded.goes_beyond_stems or len(offered.paths) < POOL:
-        files.update(_likeliest(connection, estimates, POOL, _MOST_TIED))
+        # An estimate cannot tell whether words are near each other, which matters the more, the more words there are.
+        pool = POOL if len(expanded.terms) <= 2 else 3 * POOL // 2
+        files.update(_likeliest(connection, estimates, pool, _MOST_TIED))
     elif offered.unseen:
         files.update(_best(connection, expanded.stems, condition.also(among(offered.unseen))))
     files.update(_best(connection, expanded.identifiers, condition))
