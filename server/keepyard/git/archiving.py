@@ -23,7 +23,7 @@ class Tips:
 
 
 def tips_of(repository: Repository) -> Tips:
-    references = repository.raw.references
+    references = repository.references
     direct = {ref.name: str(ref.target) for ref in references.iterator() if not isinstance(ref.target, str)}
     return Tips(str(references["HEAD"].target), direct)
 

@@ -19,7 +19,7 @@ def move(repository: Repository, fence: Fence, name: str, old: str | None, new: 
     file = repository.common_dir / name
     draft = _draft(fence, "ref", f"{new}\n".encode())
     with _locked(fence, file, draft):
-        reference = repository.raw.references.get(name)
+        reference = repository.references.get(name)
         if (str(reference.target) if reference else None) != old:
             return False
         _install(draft, file)

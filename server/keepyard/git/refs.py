@@ -26,7 +26,7 @@ class Merged:
 def listing(repository: Repository) -> dict[str, str]:
     """What each branch and tag points to, by its full name."""
     found = {}
-    for reference in repository.raw.references.iterator():
+    for reference in repository.references.iterator():
         name = os.fsdecode(reference.raw_name)
         if name.startswith((BRANCHES, TAGS)) and isinstance(reference.raw_target, pygit2.Oid):
             found[name] = str(reference.raw_target)

@@ -6,8 +6,7 @@ pygit2 only reads. It holds the interpreter's lock while it flushes, so one slow
 import hashlib
 import os
 import re
-import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -16,6 +15,7 @@ from typing import IO
 
 import pygit2
 from pygit2.enums import ObjectType, RepositoryOpenFlag, RepositoryState
+from pygit2.references import References
 
 from keepyard.fencing import Fence
 from keepyard.git import ignoring, trees
@@ -55,7 +55,7 @@ def blob_id(file: IO[bytes]) -> str:
 class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._open()
+        self.reopen()
         self.git_dir = Path(self.raw.path)
 
     @cached_property
@@ -64,19 +64,20 @@ class Repository:
         pointer = self.git_dir / "commondir"
         return self.git_dir / pointer.read_text().strip() if pointer.exists() else self.git_dir
 
-    def _open(self) -> None:
-        self.raw = pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
+    def reopen(self) -> None:
+        """Forget cached objects and packs. The old packs are closed when the last thread that reads them has done."""
+        raw = pygit2.Repository(str(self.root), RepositoryOpenFlag.NO_SEARCH)
+        # These refer back to it, which would keep its packs open until the next full garbage collection. Its `free`
+        # is no remedy: that crashes the process if another thread is still inside libgit2.
+        del raw.branches, raw.references, raw.remotes, raw.submodules
+        self.raw = raw
         """For other modules of the git layer only. `reopen` replaces it, so they do not keep it."""
-        # pygit2's object refers to itself, so it would hold its packs open until the next full garbage collection.
-        self._release = weakref.finalize(self, self.raw.free)
-        self._release.atexit = False
         self._latest: tuple[str | None, str | None, list[Delta]] = (None, None, [])
 
-    def reopen(self) -> Callable[[], object]:
-        """Forget cached objects and packs. The result closes the old packs: call it once readers have moved on."""
-        release = self._release
-        self._open()
-        return release
+    @property
+    def references(self) -> References:
+        """For the git layer, like `raw`."""
+        return References(self.raw)
 
     def head(self) -> str | None:
         """The branch's commit, read from disk each time. None before the first commit."""
@@ -89,7 +90,7 @@ class Repository:
 
     def branch(self) -> str | None:
         """The checked-out branch's full name, or None while someone's merge, rebase or detached HEAD is under way."""
-        target = self.raw.references["HEAD"].target
+        target = self.references["HEAD"].target
         return target if isinstance(target, str) and self.raw.state() == RepositoryState.NONE else None
 
     def has(self, identifier: str) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from pygit2.branches import Branches
+
 from keepyard.errors import Invalid
 from keepyard.git import ignoring
 from keepyard.git.command import GitFailed, git_command, git_environment, git_list, needing_git, run_git
@@ -56,11 +58,11 @@ def clone(source: str, root: Path) -> None:
 
 
 def _make_main(repository: Repository) -> None:
-    branches, head, default = repository.raw.branches.local, repository.head(), repository.branch()
+    branches, head, default = Branches(repository.raw).local, repository.head(), repository.branch()
     if head is None and "main" not in branches and (names := sorted(branches)):
         # The source's HEAD names a branch that it does not have.
         default = f"refs/heads/{'master' if 'master' in names else names[0]}"
-        head = str(repository.raw.references[default].target)
+        head = str(repository.references[default].target)
     if head:
         if "main" in branches:
             run_git(repository.root, "branch", "--move", "main", f"main-{str(branches['main'].target)[:7]}")

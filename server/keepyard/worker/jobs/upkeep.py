@@ -5,7 +5,6 @@ Each worker watches the vaults that it has open, which are a bounded number. `sw
 
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from keepyard.errors import Unavailable
@@ -43,7 +42,6 @@ class _Watching:
     def __init__(self, services: Services) -> None:
         self.watcher = Watcher(services.settings.watched_folders)
         self.vaults: dict[str, _Watched] = {}
-        self.releases: list[Callable[[], object]] = []
 
     def close(self) -> None:
         self.watcher.close()
@@ -77,8 +75,6 @@ class Requests:
 def watch(services: Services, stop: threading.Event) -> None:
     watching, requests = services.part(_Watching), services.part(Requests)
     changed = watching.watcher.changed(_TICK_SECONDS)
-    while watching.releases:
-        watching.releases.pop()()
     while requests.tidy:
         changed.add(requests.tidy.pop())
     stores = {storage.id: storage for storage in services.vaults.in_use()}
@@ -109,7 +105,7 @@ def _watch_vault(watching: _Watching, requests: Requests, storage: Storage, chan
         watched.touch()
     if (changed or not watched.whole) and (packs := upkeep.packs_stamp(storage)) != watched.packs:
         watched.packs = packs
-        watching.releases.append(repository.reopen())
+        repository.reopen()
     now = time.monotonic()
     if watched.first and (now - watched.last >= upkeep.SETTLE_SECONDS or now - watched.first >= _LONGEST_DELAY):
         settled = upkeep.tidy(storage)
