@@ -158,6 +158,16 @@ def test_after_a_crash_at_any_step_a_group_has_landed_whole_or_not_at_all(db_yar
     assert_in_order(db_yard)
 
 
+@pytest.mark.parametrize("past_first_line", [0, 1, 30])
+def test_no_part_of_a_group_lands_from_a_journal_that_was_torn(yard, agent, past_first_line):
+    assert crash(agent, "journal", three_together, folder="torn")
+    journal = yard.storage().journal.file
+    os.truncate(journal, journal.read_bytes().index(b"\n") + past_first_line)
+    agent.put("next.md", "")
+    assert agent.items("list_notes") == ["next.md"]
+    assert_in_order(yard)
+
+
 def test_a_write_that_waits_for_its_disk_holds_up_no_read(yard, agent, monkeypatch):
     """Only Python's own flushes let other threads run. tests/faults/test_durability.py finds that there is no other."""
     other = yard.imported({"a.md": "text"})
