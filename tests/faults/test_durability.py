@@ -28,11 +28,12 @@ def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(db_yard):
 
     synced = r"f(?:data)?sync\(\d+<.*"
     [reply] = places(f"(socket:|TCP).*jsonrpc.*{commit}")
-    named = [
-        (number, found)
+    # The first rename of an object fails if its folder is new.
+    named = {
+        found[1]: (number, found)
         for number, line in enumerate(lines)
         if (found := re.search(r'"([^"]+)", .*"([^"]+/objects/..)/[0-9a-f]{38}"', line))
-    ]
+    }.values()
     assert len(named) == 4, "a blob, two trees and the commit"
     # With Postgres, drafts are in a folder of the lock's holder.
     drafts = r"keepyard/(write\.holders/\w+/)?"

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.git.repository import Authorship, Repository
 from keepyard.git.trees import FILE, Entry
 from support.programs import git

@@ -4,13 +4,15 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from vault.test_recovery import AFTER_COMMIT, BEFORE_COMMIT, assert_in_order
 
 from keepyard.extensions import Wiring
+from keepyard.git import objects, packing
 from keepyard.index import disposable, schema
-from keepyard.vault import failpoints, transaction
+from keepyard.vault import failpoints, transaction, upkeep
 from keepyard.vault.gate import CHECKS
 from keepyard.vault.line import are_apart
 from keepyard.wiring import WIRING
@@ -193,3 +195,39 @@ def test_a_reply_does_not_wait_for_the_index_which_a_server_then_brings_up_to_da
     assert agent.put("a.md", "otter")["commit"] != indexed()
     commit = yard.serve().tool(agent, "write_note", path="b.md", content="heron")["commit"]
     eventually(lambda: indexed() == commit)
+
+
+def test_a_large_group_takes_no_more_flushes_than_a_small_one_and_its_pack_is_whole_before_the_journal(
+    yard, agent, monkeypatch
+):
+    def flushed(count):
+        names.clear()
+        together(*(write(agent, f"{count}-{number}.md", f"{number}") for number in range(count)))
+        return [name for name in names if not name.startswith("draft")]
+
+    names, flush = [], os.fsync
+    agent.put("first.md", "")
+    monkeypatch.setattr(
+        os, "fsync", lambda each: (names.append(Path(f"/proc/self/fd/{each}").resolve().name), flush(each))
+    )
+    few, many = flushed(3), flushed(20)
+    assert [name[:7] for name in few] == [name[:7] for name in many]
+    assert [name[:7] for name in many[:4]] == ["tmp_obj", "tmp_obj", "pack", "journal"]
+    for index in yard.checkout().glob(".git/objects/pack/*.idx"):
+        git(yard.checkout(), "index-pack", "--strict", "-o", yard.folder / index.name, index.with_suffix(".pack"))
+        assert index.read_bytes() == (yard.folder / index.name).read_bytes()
+    assert_in_order(yard)
+
+
+def test_the_packs_of_groups_are_bounded_and_merged(yard, agent, monkeypatch):
+    def packs():
+        return len(list(yard.checkout().glob(".git/objects/pack/*.idx")))
+
+    monkeypatch.setattr(objects, "_MOST_PACKS", 4)
+    monkeypatch.setattr(packing, "_MOST_PACKS", 1)
+    for number in range(6):
+        three_together(agent, str(number))
+    assert packs() == 4
+    assert upkeep.repack(yard.storage(), threading.Event(), patience=16) and packs() == 1
+    assert len(agent.items("list_notes")) == 18
+    assert_in_order(yard)

@@ -25,6 +25,7 @@ from sqlalchemy import column as named_column
 from sqlalchemy import table as named_table
 
 from keepyard.db.engine import Database
+from keepyard.db.lookups import Lookup
 from keepyard.db.schema import INDEXED, PRIMARY, Id, Keyword, Name, Serial, metadata, sql, table_of
 
 GONE = "0" * 40
@@ -64,8 +65,10 @@ class PurgeRecord:
 purges = table_of(PurgeRecord, "purges")
 
 
-_FINGERPRINTS = select(purges.c.fingerprint).where(
-    purges.c.vault_id == bindparam("vault"), purges.c.blocking, purges.c.fingerprint.is_not(None)
+_FINGERPRINTS = Lookup(
+    select(purges.c.fingerprint).where(
+        purges.c.vault_id == bindparam("vault"), purges.c.blocking, purges.c.fingerprint.is_not(None)
+    )
 )
 
 
@@ -105,7 +108,7 @@ def change(connection: Connection, purge_id: str, **values: Any) -> None:
 
 
 def fingerprints(connection: Connection, vault_id: str) -> list[dict[str, Any]]:
-    return list(connection.scalars(_FINGERPRINTS, {"vault": vault_id}))
+    return [fingerprint for (fingerprint,) in _FINGERPRINTS(connection, vault=vault_id)]
 
 
 def retired_by(connection: Connection, purge_id: str) -> list[str]:

@@ -25,7 +25,7 @@ from keepyard.errors import Invalid, TooLarge
 from keepyard.fencing import Fence
 from keepyard.git import packing, refs, trees
 from keepyard.git.command import as_lines
-from keepyard.git.loose import Batch, object_id
+from keepyard.git.objects import Batch, object_id
 from keepyard.git.repository import Repository
 from keepyard.git.rewriting import still_stored, unsigned
 from keepyard.git.setup import MAIN

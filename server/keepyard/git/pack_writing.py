@@ -5,10 +5,12 @@ import struct
 import tempfile
 import zlib
 from bisect import bisect_left
+from collections.abc import Mapping
+from itertools import accumulate
+from pathlib import Path
 from typing import IO
 
 from keepyard.git.command import run_git
-from keepyard.git.repository import Repository
 
 TYPES = {b"commit": 1, b"tree": 2, b"blob": 3, b"tag": 4}
 DELTA_LIMIT = 1 << 24
@@ -16,8 +18,8 @@ DELTA_LIMIT = 1 << 24
 _DELTA_BY_ID = 7
 
 
-def whole_entry(kind: bytes, data: bytes) -> bytes:
-    return _header(TYPES[kind], len(data)) + zlib.compress(data, 1)
+def whole_entry(kind: bytes, data: bytes, level: int = 1) -> bytes:
+    return _header(TYPES[kind], len(data)) + zlib.compress(data, level)
 
 
 def delta_entry(base_id: str, base: bytes, data: bytes) -> bytes:
@@ -32,10 +34,10 @@ def delta_entry(base_id: str, base: bytes, data: bytes) -> bytes:
     return _header(_DELTA_BY_ID, len(delta)) + bytes.fromhex(base_id) + zlib.compress(delta, 1)
 
 
-def store(repository: Repository, entries: IO[bytes], count: int) -> None:
+def store(root: Path, git_dir: Path, entries: IO[bytes], count: int) -> None:
     """Put a file of entries in the repository, durably. Git checks them as it indexes them."""
-    with tempfile.TemporaryFile(dir=repository.git_dir) as pack:
-        header = b"PACK" + struct.pack(">II", 2, count)
+    with tempfile.TemporaryFile(dir=git_dir) as pack:
+        header = _pack_header(count)
         digest = hashlib.sha1(header, usedforsecurity=False)
         pack.write(header)
         entries.seek(0)
@@ -44,7 +46,28 @@ def store(repository: Repository, entries: IO[bytes], count: int) -> None:
             pack.write(chunk)
         pack.write(digest.digest())
         pack.seek(0)
-        run_git(repository.root, "index-pack", "--stdin", stdin=pack)
+        run_git(root, "index-pack", "--stdin", stdin=pack)
+
+
+def pack_with_index(entries: Mapping[str, bytes]) -> tuple[bytes, bytes]:
+    """A small pack of these entries, by their objects' ids, and its index in version 2. This starts no program."""
+    start = _pack_header(len(entries))
+    pack = _signed(b"".join([start, *entries.values()]))
+    offsets = dict(zip(entries, accumulate(map(len, entries.values()), initial=len(start)), strict=False))
+    ids = sorted(entries)
+    firsts = [int(each[:2], 16) for each in ids]
+    fan_out = [bisect_left(firsts, byte + 1) for byte in range(256)]
+    columns = [*(zlib.crc32(entries[each]) for each in ids), *(offsets[each] for each in ids)]
+    tables = struct.pack(">256I", *fan_out), bytes.fromhex("".join(ids)), struct.pack(f">{len(columns)}I", *columns)
+    return pack, _signed(b"".join([b"\xfftOc\0\0\0\2", *tables, pack[-20:]]))
+
+
+def _pack_header(count: int) -> bytes:
+    return b"PACK" + struct.pack(">II", 2, count)
+
+
+def _signed(data: bytes) -> bytes:
+    return data + hashlib.sha1(data, usedforsecurity=False).digest()
 
 
 def _header(kind: int, size: int) -> bytes:

@@ -39,7 +39,7 @@ class Usage:
         return (
             self.loose_bytes > patience * max(_SLACK_BYTES, self.packed_bytes // 2)
             or self.loose > patience * _MOST_LOOSE
-            or self.packs > _MOST_PACKS
+            or self.packs > min(patience, 3) * _MOST_PACKS
         )
 
 
@@ -49,7 +49,8 @@ def usage(git_dir: Path) -> Usage:
         # Another process may be repacking.
         with suppress(FileNotFoundError, NotADirectoryError):
             if folder.name == "pack":
-                sizes = [file.stat().st_size for file in os.scandir(folder) if file.name.endswith(".pack")]
+                # A crash can leave a pack without its index, and no repack would take that away.
+                sizes = [pack.stat().st_size for pack in _packs(git_dir / "objects")]
                 packs, packed_bytes = len(sizes), sum(sizes)
             elif len(folder.name) == 2:
                 blocks = [file.stat().st_blocks for file in os.scandir(folder)]
@@ -58,15 +59,15 @@ def usage(git_dir: Path) -> Usage:
     return Usage(loose, loose_bytes, packs, packed_bytes)
 
 
-def repack(root: Path, git_dir: Path, fence: Fence, stop: threading.Event) -> None:
-    """Pack everything, or in a large repository only the newest part, at the lowest priority.
+def repack(root: Path, git_dir: Path, fence: Fence, stop: threading.Event, *, busy: bool = False) -> None:
+    """Pack everything, or in a large or `busy` repository only the newest part, at the lowest priority.
 
     It drops no object, since an unreachable one may be part of a write that is about to land. So writers can go on.
     """
     objects = git_dir / "objects"
-    every = [pack for index in objects.glob("pack/*.idx") if (pack := index.with_suffix(".pack")).exists()]
+    every = _packs(objects)
     packs = [pack for pack in every if not any(pack.with_suffix(mark).exists() for mark in (".keep", ".promisor"))]
-    if usage(git_dir).packed_bytes < _WHOLE_REPACK_BYTES:
+    if not busy and usage(git_dir).packed_bytes < _WHOLE_REPACK_BYTES:
         scope, listing = [*_REACHABLE, "--honor-pack-keep", "--keep-unreachable", "--pack-loose-unreachable"], b""
     else:
         packs = _small(packs)
@@ -91,6 +92,10 @@ def drop_unreachable(root: Path, git_dir: Path, fence: Fence) -> None:
     replaced = _matching(objects, (*_DRAFTS, "pack/*", _LOOSE))
     _pack(root, objects, fence, git_command("-C", str(root), "pack-objects", *_REACHABLE), b"", threading.Event())
     _replace(objects, fence, replaced)
+
+
+def _packs(objects: Path) -> list[Path]:
+    return [pack for index in objects.glob("pack/*.idx") if (pack := index.with_suffix(".pack")).exists()]
 
 
 def _small(packs: list[Path]) -> list[Path]:

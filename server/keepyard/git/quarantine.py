@@ -13,7 +13,7 @@ from keepyard.durable import sync_path
 from keepyard.errors import Invalid, TooLarge, expected
 from keepyard.fencing import Fence
 from keepyard.git.command import GitFailed, as_lines, run_git
-from keepyard.git.loose import Batch
+from keepyard.git.objects import Batch
 from keepyard.git.repository import Repository
 
 CLONE_AGAIN = "In Obsidian: clone into a new vault, and copy the notes that you changed into it."

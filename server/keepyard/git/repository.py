@@ -20,7 +20,7 @@ from pygit2.references import References
 from keepyard.fencing import Fence
 from keepyard.git import ignoring, trees
 from keepyard.git.command import run_git
-from keepyard.git.loose import Batch
+from keepyard.git.objects import Batch
 from keepyard.git.trees import FOLDER, Delta, Entry
 
 # A folder of a few thousand notes is one large tree, which libgit2 would otherwise inflate again for every lookup.

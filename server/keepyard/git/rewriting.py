@@ -9,7 +9,7 @@ from typing import IO
 from keepyard.fencing import Fence
 from keepyard.git import pack_writing, ref_writing
 from keepyard.git.command import as_lines, git_list, run_git
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.git.repository import Repository
 
 _ENTRY = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.S)
@@ -69,7 +69,7 @@ class Rewrite:
         assert self._scratch
         if not self._written:
             return
-        pack_writing.store(self._repository, self._scratch, len(self._written))
+        pack_writing.store(self._repository.root, self._repository.git_dir, self._scratch, len(self._written))
 
     def _object(self, old: str) -> str:
         kind, data = self._repository.raw.odb.read(old)

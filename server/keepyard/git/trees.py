@@ -6,7 +6,7 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from keepyard.git.loose import Batch
+from keepyard.git.objects import Batch
 
 FILE, EXECUTABLE, FOLDER = 0o100644, 0o100755, 0o040000
 _RAW_ENTRY = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.S)

@@ -3,7 +3,7 @@
 import threading
 import time
 
-_PAUSE_SECONDS, _LONGEST_SECONDS = 0.05, 2.0
+_PAUSE_SECONDS, _LONGEST_SECONDS = 0.25, 2.0
 
 
 class Backlog:

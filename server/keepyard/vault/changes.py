@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from keepyard.db.audit import Event
 from keepyard.formats.text import content_hash
-from keepyard.git.loose import object_id, slices
+from keepyard.git.objects import object_id, slices
 from keepyard.git.repository import Repository
 from keepyard.git.trees import EXECUTABLE, Delta
 

@@ -9,6 +9,9 @@ from keepyard.vault import transaction
 from keepyard.vault.changes import ChangeSet, RefUpdate
 from keepyard.vault.storage import Storage
 
+_PACKED_GROUP = 3
+"""This many commits, or more, are worth a pack of their own."""
+
 
 @dataclass(frozen=True, slots=True)
 class Checked:
@@ -37,7 +40,7 @@ def commit_all(storage: Storage, checked: Sequence[Checked]) -> list[str] | None
         event = caller.event(now, changeset.action, storage.id, commit=new, detail=changeset.detail)
         updates.append(RefUpdate(event, head, new, each.deltas))
         head = new
-    batch.flush()
+    batch.flush_as_pack() if len(checked) >= _PACKED_GROUP else batch.flush()
     # A group takes a while, and an edit on disk that came since a write was checked would take that write's place.
     paths = (delta.path for each in checked for delta in each.deltas)
     if len(checked) > 1 and transaction.commit_outside_edits(storage, paths):

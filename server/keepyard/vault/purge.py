@@ -19,7 +19,7 @@ from keepyard.db.schema import new_id
 from keepyard.durable import sync_path
 from keepyard.errors import Conflict
 from keepyard.git import packing, rewriting
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.git.originals import forget_originals
 from keepyard.git.rewriting import Edits, Rewrite
 from keepyard.git.trees import Delta, Entry

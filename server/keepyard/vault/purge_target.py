@@ -12,7 +12,7 @@ from keepyard.errors import Conflict
 from keepyard.extensions import ExtensionPoint
 from keepyard.formats.fingerprints import MARKER, Fingerprint
 from keepyard.git import rewriting
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.git.trees import Delta
 from keepyard.vault.storage import Storage
 

@@ -1,5 +1,6 @@
 """What a change may contain: sizes, bounded YAML, and new names that check out on every system."""
 
+from collections import ChainMap
 from collections.abc import Collection
 
 from keepyard.errors import Conflict, Invalid, TooLarge, quoted, size_text
@@ -9,6 +10,10 @@ from keepyard.formats.text import decode
 from keepyard.git.repository import Repository
 from keepyard.paths import fold, is_note, is_task, portable_name, unportable
 from keepyard.settings import Settings
+
+_MOST_FOLDERS = 8
+_folded: dict[str, dict[str, str]] = {}
+"""By the id of a folder's tree. The writes of one group are all checked against the same few."""
 
 
 def check_size(settings: Settings, path: str, size: int) -> None:
@@ -37,7 +42,7 @@ class NewNames:
         self._limit = settings.max_path_bytes
         self._removed = set(removed)
         self._portable = portable
-        self._siblings: dict[str, dict[str, str]] = {}
+        self._siblings: dict[str, ChainMap[str, str]] = {}
         self._added: dict[str, bool] = {}
 
     def add(self, path: str, old_names: Collection[str] = ()) -> None:
@@ -64,7 +69,7 @@ class NewNames:
                 f"Use {with_name(portable_name(name))}.",
             )
         if folder not in self._siblings:
-            self._siblings[folder] = {fold(other): other for other in self._repository.names(self._head, folder)}
+            self._siblings[folder] = ChainMap({}, _folded_names(self._repository, self._head, folder))
         twin = self._siblings[folder].get(fold(name))
         twin_path = f"{folder}/{twin}".lstrip("/")
         if twin is not None and (twin_path in self._added or self._is_folder(twin_path) is not None):
@@ -83,3 +88,13 @@ class NewNames:
             names = self._repository.names(self._head, path)
             return True if any(self._is_folder(f"{path}/{name}") is not None for name in names) else None
         return entry.is_folder
+
+
+def _folded_names(repository: Repository, head: str | None, folder: str) -> dict[str, str]:
+    if (entry := repository.entry(head, folder)) is None:
+        return {}
+    if (names := _folded.get(entry.id)) is None:
+        if len(_folded) >= _MOST_FOLDERS:
+            _folded.clear()
+        names = _folded[entry.id] = {fold(name): name for name in repository.names(head, folder)}
+    return names

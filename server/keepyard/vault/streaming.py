@@ -14,7 +14,7 @@ from typing import IO, NamedTuple
 
 from keepyard.errors import Unavailable, quoted
 from keepyard.git.command import git_output
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.git.repository import blob_id
 from keepyard.vault.storage import Storage
 

@@ -16,7 +16,7 @@ from keepyard.errors import Conflict
 from keepyard.extensions import ExtensionPoint
 from keepyard.fencing import Fence
 from keepyard.git import ref_writing
-from keepyard.git.loose import Batch
+from keepyard.git.objects import Batch
 from keepyard.git.repository import Authorship
 from keepyard.git.trees import Delta, Entry
 from keepyard.logs import log_failure

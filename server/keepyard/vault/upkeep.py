@@ -10,7 +10,7 @@ from functools import partial
 
 from keepyard.durable import file_lock
 from keepyard.git import packing
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.index.locking import lock_of
 from keepyard.index.readers import Source
 from keepyard.vault import transaction
@@ -69,7 +69,7 @@ def repack(storage: Storage, stop: threading.Event, patience: int = 1) -> bool:
         if wasteful := packing.usage(git_dir).is_wasteful(patience):
             with file_lock(lock_of(storage.index.file), 0):
                 pass
-            packing.repack(storage.repository.root, git_dir, fence, stop)
+            packing.repack(storage.repository.root, git_dir, fence, stop, busy=patience > 1)
     return wasteful
 
 

@@ -16,7 +16,7 @@ from keepyard.features.documents.readers.parse import answer_in
 from keepyard.features.documents.upload_links import remove_links
 from keepyard.formats.fingerprints import Fingerprint
 from keepyard.git import rewriting
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.operations.common.holders import Copy, Holder, Leftover, PurgeSearch
 from keepyard.operations.common.services import Services
 from keepyard.operations.files import temporary_files

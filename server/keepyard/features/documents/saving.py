@@ -9,7 +9,7 @@ from keepyard.features.documents import parse_cache
 from keepyard.features.documents.attachments import OneAttachment
 from keepyard.features.documents.readers.model import KINDS, PARSED, suffix_of
 from keepyard.formats.text import content_hash
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context
 from keepyard.operations.common.shapes import BaseHash, Result

@@ -10,7 +10,7 @@ from keepyard.features.importing.destination import ACTION
 from keepyard.features.importing.plan import Planned, digest
 from keepyard.features.importing.shapes import Preview, Remark, Status
 from keepyard.features.importing.staging import Progress, Staged
-from keepyard.git.loose import SLICE_BYTES
+from keepyard.git.objects import SLICE_BYTES
 from keepyard.operations.common.services import Context
 from keepyard.vault.changes import Change, ChangeSet
 from keepyard.vault.gate import Writing

@@ -19,7 +19,7 @@ from keepyard.features.stores.reading import version_with_id
 from keepyard.features.stores.recording import reconcile
 from keepyard.features.stores.shapes import InStore, Text, VersionObject, version_object
 from keepyard.formats.text import content_hash
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.operations.common.holders import Copy, Holder, PurgeSearch
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context

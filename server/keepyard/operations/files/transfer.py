@@ -8,7 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from keepyard.errors import NotFound, quoted
 from keepyard.formats.media import media_type
 from keepyard.formats.text import content_hash
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.index import inventory, links
 from keepyard.operations.common.operation import Effect, operation
 from keepyard.operations.common.services import Context

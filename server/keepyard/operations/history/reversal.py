@@ -8,7 +8,7 @@ from typing import NamedTuple
 from keepyard.errors import Invalid
 from keepyard.formats.merge import merge
 from keepyard.formats.text import decode, revised
-from keepyard.git.loose import object_id
+from keepyard.git.objects import object_id
 from keepyard.git.trees import EXECUTABLE
 from keepyard.index import history
 from keepyard.index.history import Commit
