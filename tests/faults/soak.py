@@ -23,7 +23,8 @@ from support.postgres import Postgres
 from support.programs import free_port, git
 from support.yard import Yard
 
-WRITERS = 4
+PATHS = ("shared.md", "shared.md", "deep/er/one.md", "two.md", "deep/three.md", "four.md")
+"""One for each writer. They are enough to form groups, and two of them contend."""
 
 
 def _serve(environment, port):
@@ -53,8 +54,7 @@ def _write(url, secret, path, lines, acknowledged, flowing, killed, failures):
 def soak(yard, kills, seed=0):
     """Returns how many writes were acknowledged, and how many kills interrupted one."""
     chance, agent, port = random.Random(seed), yard.agent(), free_port()
-    paths = ["shared.md", "shared.md", "deep/er/one.md", "two.md"][:WRITERS]
-    for path in set(paths):
+    for path in set(PATHS):
         agent.put(path, "start\n")
     lines, acknowledged, failures, interrupted = itertools.count(), [], [], 0
     for _ in range(kills):
@@ -64,7 +64,7 @@ def soak(yard, kills, seed=0):
         shared = lines, acknowledged, flowing, killed, failures
         writers = [
             threading.Thread(target=_write, args=(f"http://127.0.0.1:{port}", agent.secret, path, *shared))
-            for path in paths
+            for path in PATHS
         ]
         for writer in writers:
             writer.start()
