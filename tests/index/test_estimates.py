@@ -69,6 +69,21 @@ def test_the_best_estimates_are_those_that_a_look_at_every_note_finds(connection
             assert sorted([*sure, *tied][:30]) == sorted(ranked)
 
 
+def test_estimates_do_not_depend_on_which_ids_the_notes_have(connection):
+    """Each replica has its own index, with its own history, and one search's pages may come from several."""
+    notes, shares = written(connection, random.Random(0)), density.saturations(300)
+    with closing(sqlite3.connect(":memory:")) as rebuilt:
+        schema.create_tables(rebuilt, "")
+        changes = postings.Changes(rebuilt)
+        for file, grades in enumerate(notes.values(), 1):
+            changes.add(file, packed(grades))
+        changes.finish()
+        for stems in (*([each] for each in SHARES), list(SHARES)[:7], list(SHARES)):
+            weights = {each: Weight(0.1, 1 / SHARES[each]) for each in stems}
+            one, other = Estimates(connection, weights, shares), Estimates(rebuilt, weights, shares)
+            assert [one.of(file) for file in notes] == [other.of(file) for file in range(1, len(notes) + 1)]
+
+
 def test_nothing_is_left_of_removed_notes(connection):
     changes = postings.Changes(connection)
     for file, grades in written(connection, random.Random(0)).items():

@@ -31,20 +31,21 @@ class Estimates:
     def __init__(self, connection: sqlite3.Connection, weights: Mapping[str, Weight], shares: Sequence[float]) -> None:
         """`shares` says, by grade, how much of a weight's rise a note gets."""
         rows = postings.read(connection, weights)
-        common = sorted({stem for stem, _, row in rows if postings.is_full(row)}, key=lambda s: (sum(weights[s]), s))
+        common = sorted(postings.common(rows), key=lambda s: (sum(weights[s]), s))
         summed = set(common[:_MOST_SUMMED])
         # Each stem also gets one point, so that the notes with none are exactly those that do not match.
         self._point = sum(sum(weights[stem]) for stem in common[:_MOST_SUMMED]) / (_MOST_POINTS - len(summed))
         self._rows: dict[int, list[tuple[str, bytes | dict[int, int]]]] = {}
         self._listed: dict[int, dict[int, float]] = {}
-        """By block and offset, the whole estimate of each note that has a stem whose row is not summed."""
+        """By block and offset, the whole estimate of each note that has a stem which is not summed."""
         sums: dict[int, int] = {}
         for stem, block, row in rows:
             least, rise = weights[stem]
             held: bytes | dict[int, int] = row
-            if stem in summed and postings.is_full(row):
+            if stem in summed:
+                held = postings.in_full(row)
                 table = _points(int(least / self._point), int(rise / self._point), shares)
-                sums[block] = sums.get(block, 0) + int.from_bytes(row.translate(table))
+                sums[block] = sums.get(block, 0) + int.from_bytes(held.translate(table))
             else:
                 held = dict(filter(_grade, enumerate(row)) if postings.is_full(row) else postings.listed(row))
                 scores = self._listed.setdefault(block, {})

@@ -6,7 +6,7 @@ For any other it has a byte for every id, which is the grade or 0.
 
 import json
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from struct import Struct
 
@@ -16,7 +16,8 @@ BLOCK = 4000
 """A full row fits one of SQLite's pages."""
 
 _ENTRY = Struct("<HB")
-_LONGEST_LIST = 200 * _ENTRY.size
+_FEW = 200
+_LONGEST_LIST = _FEW * _ENTRY.size
 _MOST_HELD = 200
 """How many removed notes are remembered, in case they come back with a few words changed."""
 
@@ -27,8 +28,21 @@ def read(connection: sqlite3.Connection, stems: Collection[str]) -> list[tuple[s
     return connection.execute(query, (json.dumps(list(stems)),)).fetchall()
 
 
+def common(rows: Iterable[tuple[str, int, bytes]]) -> list[str]:
+    """The stems that more than a few notes have. Unlike which rows are full, that is the same in a rebuilt index."""
+    notes: Counter[str] = Counter()
+    for stem, _, row in rows:
+        if notes[stem] <= _FEW:
+            notes[stem] += BLOCK - row.count(0) if is_full(row) else len(row) // _ENTRY.size
+    return [stem for stem, count in notes.items() if count > _FEW]
+
+
 def is_full(row: bytes) -> bool:
     return len(row) == BLOCK
+
+
+def in_full(row: bytes) -> bytes:
+    return row if is_full(row) else _filled(bytearray(BLOCK), listed(row))
 
 
 def listed(row: bytes) -> Iterator[tuple[int, int]]:
@@ -97,7 +111,7 @@ def _merged(row: bytes, changes: bytearray) -> bytes:
         row = b"".join([_ENTRY.pack(offset, grade) for offset, grade in kept if grade])
     else:
         row = bytes(changes)
-    return row if len(row) <= _LONGEST_LIST else _filled(bytearray(BLOCK), listed(row))
+    return row if len(row) <= _LONGEST_LIST else in_full(row)
 
 
 def _filled(row: bytearray, entries: Iterable[tuple[int, int]]) -> bytes:
