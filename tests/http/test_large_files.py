@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+from keepyard.http import downloads
+from keepyard.http.streaming import Download
 from support.programs import eventually
 from support.sockets import begun, begun_clone, programs_in, status_of
 
@@ -111,6 +113,23 @@ def test_an_abandoned_download_is_closed(yard, server, person, monkeypatch, no_c
     if ending == "hangs up":
         connection.close()
     eventually(lambda: not is_open(yard.checkout() / "big.bin"), 30)
+
+
+def test_the_rest_of_an_abandoned_export_is_not_made(server, person, monkeypatch):
+    def counted(pieces):
+        try:
+            for piece in pieces:
+                sizes.append(len(piece))
+                yield piece
+        finally:
+            closed.set()
+
+    sizes, closed = [], threading.Event()
+    monkeypatch.setattr(downloads, "Download", lambda asked, pieces, **rest: Download(asked, counted(pieces), **rest))
+    connection = begun(server, "GET", f"{VAULT}/export", person)
+    assert status_of(connection) == 200
+    connection.close()
+    assert closed.wait(60) and sum(sizes) < len(DATA)
 
 
 @pytest.mark.parametrize("ending", ["hangs up", "stalls"])

@@ -14,6 +14,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from anyio import CancelScope
+from anyio.lowlevel import checkpoint_if_cancelled
 
 T = TypeVar("T")
 _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
@@ -31,7 +32,9 @@ class ThreadPool:
         self._guard = threading.Lock()
 
     async def run(self, work: Callable[[], T]) -> T:
-        """A cancel scope around the caller takes effect only once the work has ended."""
+        """A cancel scope around the caller keeps the work from starting, but waits for work that has started."""
+        # A loop of these calls may await nothing else, and could then never be cancelled.
+        await checkpoint_if_cancelled()
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         with CancelScope(shield=True):
             # The log's request id is in the context.
