@@ -1,4 +1,7 @@
 import os
+import shutil
+
+import pytest
 
 from support.programs import git
 
@@ -88,3 +91,18 @@ def test_a_failed_import_leaves_nothing(yard):
     for source in (yard.folder / "absent", f"file://{yard.folder}/absent", yard.folder):
         assert yard.shell.refused("create_vault", name="alice/new", source=str(source))["code"] == 400
     assert len(os.listdir(yard.data / "vaults")) == len(yard.shell.items("list_vaults")) == 1
+
+
+@pytest.mark.parametrize("gone_during", ["a.md", "b.md"])
+def test_a_file_that_vanishes_during_an_import_is_named_and_the_rest_arrive(yard, monkeypatch, gone_during):
+    def copy_file(original, target, **options):
+        if str(original).endswith(gone_during):
+            (source / "b.md").unlink()
+        return usual(original, target, **options)
+
+    yard.user("alice")
+    source, usual = yard.folder_of({"a.md": "one", "b.md": "two", "c.md": "three"}), shutil.copyfile
+    monkeypatch.setattr(shutil, "copyfile", copy_file)
+    result, root = create(yard, source)
+    assert result["leftOut"] == {"b.md": "it was moved or deleted during the import"}
+    assert git(root, "ls-files", "*.md").split() == ["a.md", "c.md"]

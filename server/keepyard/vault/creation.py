@@ -24,6 +24,7 @@ Progress = Callable[[str, int, int | None], None]
 
 _SYNC_ONE_BY_ONE = 200
 IGNORED_BY_GIT = "git ignores it"
+_VANISHED = "it was moved or deleted during the import"
 
 
 @dataclass(slots=True)
@@ -133,6 +134,8 @@ def _copy(folder: Path, paths: list[str], root: Path, plan: Plan, built: BuildRe
             built.left_out[path] = "it is a symbolic link"
         elif (status := _status(source)) and stat.S_ISDIR(status.st_mode):
             built.left_out[path] = "it is another git repository"
+        elif not (status or _is_repository(folder)):
+            built.left_out[path] = _VANISHED
         elif not (status and stat.S_ISREG(status.st_mode)):
             continue
         elif ignoring.holds_secrets(folder, path) and not _is_committed(root, path, source):
@@ -147,6 +150,11 @@ def _copy(folder: Path, paths: list[str], root: Path, plan: Plan, built: BuildRe
                 shutil.copyfile(source, target)
             except PermissionError as error:
                 raise _unreadable(source, error) from None
+            except FileNotFoundError as error:
+                if error.filename != source:
+                    raise
+                built.left_out[path] = _VANISHED
+                continue
             if status.st_mode & 0o100:
                 os.chmod(target, 0o755)
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -156,7 +164,7 @@ def _copy(folder: Path, paths: list[str], root: Path, plan: Plan, built: BuildRe
 
 
 def _status(file: str) -> os.stat_result | None:
-    """None for a file that git lists but that is gone."""
+    """None for a file that is gone. Git lists those whose deletion has not been committed."""
     try:
         return os.stat(file)
     except (FileNotFoundError, NotADirectoryError):
