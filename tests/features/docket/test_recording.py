@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from keepyard.errors import Forbidden
+from keepyard.extensions import Wiring
 from keepyard.operations.common import call
 from keepyard.vault import transaction
 from keepyard.vault.gate import CHECKS
@@ -103,18 +104,19 @@ def test_a_user_observation_leaves_no_trace_for_anyone_else(db_yard):
     assert review(bob)["total"] == 2 and review(db_yard.agent("bob"))["total"] == 0
 
 
-def test_nothing_that_gates_other_writes_can_gate_a_recording(yard, monkeypatch):
+def test_nothing_that_gates_other_writes_can_gate_a_recording(yard):
     def refuse(*_):
         raise Forbidden("Gated.")
 
     yard.configure(default_quota=1, min_free_space="1000PiB")
     agent = yard.agent(folders=["elsewhere"])
-    with monkeypatch.context() as patched, transaction.locked(yard.storage()):
-        patched.setitem(WIRING.lists, call.INTERCEPTORS, [refuse])
-        patched.setitem(WIRING.lists, call.OBSERVERS, [refuse])
-        patched.setitem(WIRING.lists, CHECKS, [refuse])
+    yard.wiring = Wiring(call.INTERCEPTORS(refuse), call.OBSERVERS(refuse), CHECKS(refuse), WIRING)
+    yard.configure()
+    with transaction.locked(yard.storage()):
         assert agent.refused("list_notes")["error"] == "Gated."
         ids = {record(agent, f"The key is AKIA{'Q7' * 8}.") for _ in range(20)}
+    yard.wiring = WIRING
+    yard.configure()
     assert len(ids) == review(agent)["total"] == 20
 
 
