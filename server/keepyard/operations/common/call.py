@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, cast
 
 from pydantic import ValidationError
@@ -165,7 +165,6 @@ def _check_text(given: Mapping[str, Any]) -> None:
             pending += value
 
 
-@cache
 def _through_interceptors(wiring: Wiring) -> Proceed:
     proceed: Proceed = run_operation
     for step in reversed(wiring[INTERCEPTORS]):
