@@ -10,7 +10,7 @@ from contextlib import closing
 
 from bench.installation import await_meilisearch, connect, installation, report, resident_mb, seconds
 from bench.wire import HELLO, NEWEST, OLDER, Wire, percentile, timed
-from bench.workload import SEARCHES, interleaved, notes_in
+from bench.workload import READING, SEARCHES, interleaved, notes_in
 
 VAULT = "alice/bench"
 SMALL_BYTES, IN_A_ROW = 2000, 50
@@ -80,10 +80,12 @@ def run(options):
         our_restart, server = seconds(start)
         with closing(peer):
             ours = connect(yard, server, VAULT)
-            samples = interleaved({"ours": ours, "peer": peer}, options.vault, options.calls)
+            samples = interleaved({"ours": ours, "peer": peer}, options.vault, options.calls, READING)
             older = connect(yard, server, VAULT, OLDER)
             old = interleaved({"ours": older, "peer": peer}, options.vault, options.calls, ["read"])
             rows = reads_in_a_row(server.url, secret, peer, options.vault, options.calls)
+            # Writes come last, since both servers go on working after them.
+            samples |= interleaved({"ours": ours, "peer": peer}, options.vault, options.calls, ["write"])
             memory = resident_mb(server.process.pid), resident_mb(peer.process.pid)
             peak = resident_mb(server.process.pid, "VmHWM"), resident_mb(peer.process.pid, "VmHWM")
 

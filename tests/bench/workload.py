@@ -9,6 +9,7 @@ from bench.wire import timed
 
 SEARCHES = {"search, a name": 0, "search, one word": 1, "search, two words": 2, "search, six words": 6}
 """How many words in a row each kind of query takes from a note. With none it is the note's name, hyphens as spaces."""
+READING = ("read", "backlinks", *SEARCHES)
 
 
 def notes_in(folder):
@@ -28,7 +29,7 @@ def queries(folder, count, kind):
     return list(found)
 
 
-def interleaved(servers, folder, calls, kinds=("read", "backlinks", *SEARCHES, "write")):
+def interleaved(servers, folder, calls, kinds=(*READING, "write")):
     """Milliseconds by (server, kind). Each call goes to every server in turn, so that noise falls on all alike."""
     samples, paths = defaultdict(list), notes_in(folder)
     for kind in kinds:

@@ -13,13 +13,13 @@ from support.programs import need
 
 VAULT, OTHER = "alice/bench", "alice/other"
 CLIENTS, SECONDS = 32, 10
-
-
-def with_slow_flushes(milliseconds, calls):
-    """A server in which each of these system calls takes that much longer."""
-    delay = f"inject={calls}:delay_exit={milliseconds}ms"
-    strace = [need("strace"), "-f", "--seccomp-bpf", "-o", "/dev/null", "-e", f"trace={calls}", "-e", delay]
-    return (*strace, sys.executable, "-m", "keepyard")
+SLOWER_DISK = """
+import os, time
+from keepyard.cli import main
+os.fsync = lambda descriptor, flush=os.fsync: (flush(descriptor), time.sleep(0.002))[0]
+main()
+"""
+"""The database's own flush is not slowed. strace could do that, but would slow the start of every thread too."""
 
 
 def writes_a_second(tools, paths):
@@ -80,7 +80,10 @@ def log_of(folder):
 
 
 def slow_flush(yard, paths):
-    server = yard.serve_process(program=with_slow_flushes(200, "fsync"))
+    """strace also delays a flush that a library makes while it holds the interpreter's lock."""
+    delay = ("-e", "trace=fsync", "-e", "inject=fsync:delay_exit=200ms")
+    strace = (need("strace"), "-f", "--seccomp-bpf", "-o", "/dev/null", *delay)
+    server = yard.serve_process(program=(*strace, sys.executable, "-m", "keepyard"))
     writer, reader = connect(yard, server, OTHER), connect(yard, server, VAULT)
     reader("search", query="note")
 
@@ -111,4 +114,4 @@ def run(options):
         appends(yard, log_of(options.vault))
         slow_flush(yard, paths)
         throughput(yard, paths, "on this disk")
-        throughput(yard, paths, "with flushes 2 ms slower", program=with_slow_flushes(2, "fsync,fdatasync"))
+        throughput(yard, paths, "with flushes 2 ms slower", program=(sys.executable, "-c", SLOWER_DISK))
