@@ -1,6 +1,5 @@
 """The connection to the records, on Postgres or SQLite."""
 
-import json
 import os
 import select
 import time
@@ -10,7 +9,6 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-import pydantic_core
 from sqlalchemy import URL, Connection, Engine, ExceptionContext, create_engine, event, exc, make_url
 
 from keepyard.db import file_permissions
@@ -172,7 +170,7 @@ def _sqlite(url: URL, file: Path) -> Engine:
         # SQLite gives its sidecar files the mode of this one.
         os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
     arguments = {"timeout": 30, "isolation_level": None}
-    engine = create_engine(url, connect_args=arguments, max_overflow=-1, json_deserializer=_from_json, **_POOLED)
+    engine = create_engine(url, connect_args=arguments, max_overflow=-1, **_POOLED)
 
     @event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:
@@ -180,14 +178,6 @@ def _sqlite(url: URL, file: Path) -> Engine:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
-
-
-def _from_json(text: str) -> Any:
-    """pydantic's parser is several times quicker, but refuses deep nesting and half a surrogate pair."""
-    try:
-        return pydantic_core.from_json(text)
-    except (ValueError, TypeError):
-        return json.loads(text)
 
 
 def _postgres(url: URL) -> Engine:

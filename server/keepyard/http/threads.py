@@ -72,11 +72,8 @@ async def in_turn(
         return await in_thread(lambda: at_once(identify()))
     if queue.fits(_FAST_PATH):
         # Finding the vault first costs a query and a trip to a thread, which a quiet server can do without.
-        await queue.take(_FAST_PATH)
-        try:
+        async with queue.held(_FAST_PATH):
             return await in_thread(lambda: at_once(identify()))
-        finally:
-            queue.give_back(_FAST_PATH)
     context, place = await in_thread(partial(_caller_and_vault, identify, find_vault))
     shares: Shares = (Share(("threads", place, kind), PER_KIND), Share(("vault's threads", place), PER_VAULT))
     if operation and operation.grouped:
