@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from keepyard.bounded import BoundedDict
 from keepyard.errors import Invalid, quoted
 from keepyard.formats.blocks import CALLOUT, Layout, Role
 from keepyard.formats.frontmatter import read_frontmatter
@@ -14,8 +15,8 @@ _REACHES_FAR = re.compile(r"```|~~~|%%|\$\$|<[A-Za-z/!?](?![A-Za-z]*:)")
 """What may open a block that goes on past a blank line, a heading or a list item."""
 _FRESH_START = re.compile(r"\n(?=(?:[-*+]|#{1,6}) \S)|\n\r?\n(?=\w)")
 """The line end before a block that does not depend on the lines above it."""
-_STRETCH, _MOST_STRETCHES = 4_000, 20_000
-_closing: dict[int, bool] = {}
+_STRETCH = 4_000
+_closing = BoundedDict[int, bool](20_000)
 """By a stretch's hash, since a long log's top stays the same from one edit to the next."""
 _CLOSE_IT = "Close each code fence, comment and formula that the text opens, and indent it like the lines beside it."
 _QUOTE_IT = "Close each code fence, comment and formula that the text opens. If that line is meant to change, quote it."
@@ -87,8 +88,6 @@ def _last_clear_start(note: str, position: int, limit: int) -> int:
 def _closes_all(stretch: str) -> bool:
     """Whether no code, HTML, comment or formula is open at its end. Then a heading after it stays one."""
     if (closes := _closing.get(key := hash(stretch))) is None:
-        if len(_closing) >= _MOST_STRETCHES:
-            _closing.clear()
         closes = _closing[key] = not _REACHES_FAR.search(stretch) or any(
             heading.start == len(stretch) for heading in scan(f"{stretch}# Next\n$$ %% -->\n").headings
         )

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from chardet import EncodingEra
 from chardet.pipeline.orchestrator import _run_pipeline_core as rank_encodings
 
+from keepyard.bounded import BoundedDict
 from keepyard.errors import Invalid, quoted
 
 BOM = "\ufeff"
@@ -22,8 +23,7 @@ _ENCODINGS = frozenset({
     *(f"iso8859-{part}" for part in (2, 5, 7, 15)),
     *("koi8-r", "koi8-u", "euc_jis_2004", "gb18030", "big5hkscs"),
 })  # fmt: skip
-_MOST_DETECTED = 10_000
-_detected: dict[str, str] = {}
+_detected = BoundedDict[str, str](10_000)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _LONE_CR = re.compile(r"\r(?!\n)")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -94,8 +94,6 @@ def decode(data: bytes) -> Decoded:
 def _encoding_of(data: bytes) -> str:
     """Remembered by hash, since a write's checks and its indexing each decode the same bytes."""
     if (encoding := _detected.get(digest := content_hash(data))) is None:
-        if len(_detected) >= _MOST_DETECTED:
-            _detected.clear()
         # `chardet.detect` is this step and then a guess at the language, which takes twenty times as long and has no
         # switch. The step is not public, so pyproject.toml pins chardet's version.
         best = rank_encodings(data, EncodingEra.ALL, len(data) + 1, include_encodings=_ENCODINGS)[0]

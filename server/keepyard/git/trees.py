@@ -6,13 +6,14 @@ from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from keepyard.bounded import BoundedDict
 from keepyard.git.objects import Batch
 
 FILE, EXECUTABLE, FOLDER = 0o100644, 0o100755, 0o040000
 _RAW_ENTRY = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.S)
 
-_WIDE, _MOST_LISTINGS = 200, 16
-_listings: dict[str, list[bytes]] = {}
+_WIDE = 200
+_listings = BoundedDict[str, list[bytes]](16)
 """The entries of wide trees that were just made, by id. The next write usually starts from those, and takes them."""
 
 Read = Callable[[str], bytes]
@@ -67,8 +68,6 @@ def edited(read: Read, batch: Batch, tree: str | None, entries: Mapping[str, Ent
         return None
     tree = batch.add(b"tree", b"".join(listing))
     if len(listing) > _WIDE:
-        if len(_listings) >= _MOST_LISTINGS:
-            _listings.clear()
         _listings[tree] = listing
     return tree
 

@@ -3,6 +3,7 @@
 from collections import ChainMap
 from collections.abc import Collection
 
+from keepyard.bounded import BoundedDict
 from keepyard.errors import Conflict, Invalid, TooLarge, quoted, size_text
 from keepyard.formats.frontmatter import read_frontmatter
 from keepyard.formats.safe_yaml import YamlLimits
@@ -11,8 +12,7 @@ from keepyard.git.repository import Repository
 from keepyard.paths import fold, is_note, is_task, portable_name, unportable
 from keepyard.settings import Settings
 
-_MOST_FOLDERS = 8
-_folded: dict[str, dict[str, str]] = {}
+_folded = BoundedDict[str, dict[str, str]](8)
 """By the id of a folder's tree. The writes of one group are all checked against the same few."""
 
 
@@ -94,7 +94,5 @@ def _folded_names(repository: Repository, head: str | None, folder: str) -> dict
     if (entry := repository.entry(head, folder)) is None:
         return {}
     if (names := _folded.get(entry.id)) is None:
-        if len(_folded) >= _MOST_FOLDERS:
-            _folded.clear()
         names = _folded[entry.id] = {fold(name): name for name in repository.names(head, folder)}
     return names
