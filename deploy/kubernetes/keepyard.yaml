@@ -3,7 +3,7 @@ kind: PersistentVolumeClaim
 metadata:
   name: keepyard-data
 spec:
-  # It must have working locks. docs/hosting/scaling.md lists what it has to guarantee.
+  # docs/hosting/scaling.md lists what this file system has to guarantee.
   storageClassName: shared-posix
   accessModes: [ReadWriteMany]
   resources:
