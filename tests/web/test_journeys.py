@@ -42,6 +42,7 @@ def test_a_newcomer_signs_in_and_explores_the_demo(browser, yard):
     expect(page.locator(".backlinks")).to_contain_text("Notes link with double brackets")
     expect(page.locator(".tree [aria-current]")).to_have_text("Planting calendar")
 
+    page.wait_for_load_state()
     page.keyboard.press("Control+k")
     page.keyboard.type("start her")
     page.keyboard.press("Enter")
@@ -50,17 +51,21 @@ def test_a_newcomer_signs_in_and_explores_the_demo(browser, yard):
     press(page, "Save")
     expect(page.locator(".backlinks")).to_contain_text("Start here")
 
+    # A page's text is there before the scripts that hear its keys.
+    page.wait_for_load_state()
     page.keyboard.press("c")
     page.keyboard.type("Buy twine")
     page.keyboard.press("Control+Enter")
     expect(page.locator("main .card").first).to_contain_text("Buy twine")
 
     page.get_by_role("link", name="Tasks", exact=True).click()
+    page.wait_for_load_state()
     page.locator(".board .card", has_text="Order timber").drag_to(page.locator("[data-status=done] h2"))
     expect(page.locator("[data-status=done]")).to_contain_text("Order timber")
 
     page.locator("#more-menu summary").click()
     page.get_by_role("link", name="Search", exact=True).click()
+    page.wait_for_load_state()
     page.get_by_role("searchbox", name="Search").press_sequentially("tomato")
     expect(page.locator("#results mark").first).to_have_text(re.compile("tomato", re.I))
     page.get_by_role("link", name=re.compile("^#project")).click()
@@ -170,6 +175,7 @@ def test_a_person_corrects_undoes_and_restores_an_agents_work(browser, yard):
     page.goto(f"{VAULT}/history/{path}")
     page.get_by_role("button", name="Restore").last.click()
     expect(page.locator(".prose")).to_have_text("Green.")
+    page.wait_for_load_state()
     page.get_by_label("More").click()
     press(page, "Move or rename…")
     page.get_by_label("New path").fill("Drinks.md")

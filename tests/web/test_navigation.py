@@ -16,6 +16,7 @@ FILES = {
 
 
 def run(page, typed):
+    page.wait_for_load_state()
     page.keyboard.press("Control+k")
     page.keyboard.type(typed)
     page.keyboard.press("Enter")

@@ -126,6 +126,8 @@ def connect_and_bring_notes(alice, agent_with):
     shows(alice, "scribe", "#first-call")
     press(alice, "Upload notes or an export", "link")
     alice.set_input_files("[type=file]", zipped({"Plan.md": PLAN, "Archive/Index.md": "See [[Plan]]."}))
+    alice.wait_for_selector("#import-commit")
+    alice.wait_for_load_state()
     alice.click("#import-commit")
     shows(alice, "It is in studio/notes")
     return agent

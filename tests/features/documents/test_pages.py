@@ -27,7 +27,7 @@ def test_a_dropped_file_is_previewed_and_saved_and_a_note_is_exported(yard, brow
     yard.agent().put("Plan.md", "It sleeps. [[attachments/report.pdf#page=2|↗]]")
     page.goto(f"{VAULT}/notes/Plan.md")
     page.get_by_role("link", name="↗").click()
-    page.get_by_text("The otter sleeps").wait_for()
+    page.get_by_role("paragraph").filter(has_text="The otter sleeps").wait_for()
     expect(page.get_by_role("heading", name="Page 1")).to_have_count(0)
     page.go_back()
     page.get_by_label("More").click()
