@@ -131,6 +131,10 @@ def quoted(text: str, limit: int = 200) -> str:
     return f'"{shown}{"…" if len(text) > limit else ""}"'
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def size_text(size: int) -> str:
     for unit, step in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
         if size >= step:

@@ -28,7 +28,7 @@ def test_the_first_start_prints_a_working_snippet_once(yard):
 def test_the_commands_set_up_a_shared_vault_from_nothing(yard):
     yard.cli("user", "add", "Alice", "--admin", "--password-stdin", stdin="correct horse\n")
     yard.user("bob")
-    assert "1 notes" in yard.cli("vault", "create", "alice/work", "--from", yard.folder_of({"a.md": "one"})).stderr
+    assert "with 1 note." in yard.cli("vault", "create", "alice/work", "--from", yard.folder_of({"a.md": "one"})).stderr
     yard.cli("vault", "grant", "alice/work", "bob", "reader")
     token = yard.cli("token", "create", "bob", "--vault", "alice/work", "--label", "desk").stdout
     assert re.fullmatch(r"ky_\S+\n", token)

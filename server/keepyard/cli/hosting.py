@@ -12,7 +12,7 @@ from keepyard.console.command import Command
 from keepyard.console.exporting import atomic_private_file, export_context
 from keepyard.console.output import json_option, printable, say, show_rows
 from keepyard.durable import private_folder
-from keepyard.errors import Invalid
+from keepyard.errors import Invalid, counted
 from keepyard.operations.hosting import backup as backing_up
 from keepyard.operations.hosting import restore as restoring
 from keepyard.operations.hosting.doctor import examine
@@ -41,7 +41,7 @@ def backup(file: Path) -> None:
             private_folder(context.settings.data / "backups")
             with atomic_private_file(file) as draft, open(draft, "wb") as out:
                 taken = backing_up.back_up(context, out)
-        say(f"Backed up {taken.vaults} vaults and {taken.rows} records.")
+        say(f"Backed up {counted(taken.vaults, 'vault')} and {counted(taken.rows, 'record')}.")
         _report_left_out(taken.left_out)
         (context.settings.data / backing_up.LAST_BACKUP).touch(0o600)
 
@@ -58,7 +58,8 @@ def restore(file: Path, check: bool) -> None:
     source: IO[bytes]
     with nullcontext(sys.stdin.buffer) if file == _STREAM else open(file, "rb") as source:
         done = restoring.verify(source) if check else restoring.restore(command.settings(), source, frozenset((file,)))
-    say(f"{'Verified' if check else 'Restored'} {done.vaults} vaults and {done.rows} records, as of {done.created}.")
+    contents = f"{counted(done.vaults, 'vault')} and {counted(done.rows, 'record')}"
+    say(f"{'Verified' if check else 'Restored'} {contents}, as of {done.created}.")
     _report_left_out(done.left_out)
 
 

@@ -4,6 +4,7 @@ import click
 
 from keepyard.console.command import Command, run, shell
 from keepyard.console.output import json_option, progress_display, say, show_rows
+from keepyard.errors import counted
 from keepyard.operations.search import query as searching
 from keepyard.operations.search import reindexing
 
@@ -16,7 +17,7 @@ def reindex(names: tuple[str, ...]) -> None:
         with progress_display() as progress:
             status = run(reindexing.reindex, vault=name, progress=progress)
         shell().services.vaults.close()
-        say(f"Reindexed {status.vault}: {status.files} files.")
+        say(f"Reindexed {status.vault}: {counted(status.files, 'file')}.")
 
 
 @click.command(cls=Command)

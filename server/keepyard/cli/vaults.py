@@ -8,6 +8,7 @@ from keepyard.background import AWAITED, give_way
 from keepyard.cli.preferences import add_settings_commands
 from keepyard.console.command import Group, require_yes, run, shell, yes_option
 from keepyard.console.output import json_option, printable, progress_display, say, show_rows
+from keepyard.errors import counted
 from keepyard.operations.admin import grants, ownership, preferences, vaults
 from keepyard.operations.leaving import deleted_vaults
 from keepyard.vault.creation import IGNORED_BY_GIT
@@ -41,7 +42,7 @@ def create(name: str, source: str | None, template: str | None) -> None:
     for path in created.secrets_in_history or ():
         command = printable(shlex.join(["keepyard", "purge", "run", created.name, "--path", path]))
         say(f"The history has {printable(path)}, which may hold secrets. Before you share the vault, run: {command}")
-    say(f"Created {created.name}" + (f" with {created.notes} notes." if source else "."))
+    say(f"Created {created.name}" + (f" with {counted(created.notes, 'note')}." if source else "."))
 
 
 @vault.command("list")

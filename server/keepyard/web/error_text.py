@@ -17,7 +17,3 @@ def for_person(error: KeepyardError) -> str:
     if error.path:
         return _CONFLICTS.get(error.reason, _CHANGED).format(quoted(error.path))
     return _LIMIT_SETTING.sub("", error.message if error.hint else str(error))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -246,8 +246,8 @@ def test_the_commands_make_a_private_file_and_restore_it(yard):
     file = yard.folder / "team.tar.gz"
     assert "nothing to copy" in yard.cli("backup", file, check=False).stderr and not file.exists()
     yard.agent().put("a.md", "Text.")
-    assert "Backed up 1 vaults" in yard.cli("backup", file).stderr
+    assert "Backed up 1 vault and" in yard.cli("backup", file).stderr
     assert file.stat().st_mode & 0o777 == 0o600
     assert "server's own files" in yard.cli("backup", yard.data / "keepyard.db", check=False).stderr
-    assert "Restored 1 vaults" in yard.cli("restore", file, "--data", yard.folder / "new").stderr
+    assert "Restored 1 vault and" in yard.cli("restore", file, "--data", yard.folder / "new").stderr
     assert [note.read_text() for note in (yard.folder / "new").glob("vaults/*/a.md")] == ["Text."]

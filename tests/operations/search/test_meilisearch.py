@@ -160,7 +160,7 @@ def test_reindex_mends_what_no_cursor_shows(yard, meili):
     feed(yard)
     store, client = yard.storage("alice/imported"), indexer_of(yard.services).meili
     client.wait([client.add([{"id": "stray", "vault": store.id, "path": "stray.md"}])], lambda: False)
-    assert "Reindexed alice/imported: 1 files." in yard.cli("reindex").stderr
+    assert "Reindexed alice/imported: 1 file." in yard.cli("reindex").stderr
     assert "stray" not in meili.documents(yard)
     assert found(agent, "otter") == ("meilisearch", ["a.md"])
 

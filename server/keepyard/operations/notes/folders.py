@@ -1,6 +1,6 @@
 """What a caller has seen of a folder, and the files in it."""
 
-from keepyard.errors import Conflict, quoted
+from keepyard.errors import Conflict, counted, quoted
 from keepyard.formats.text import content_hash
 from keepyard.index import inventory
 from keepyard.paths import fold, is_unicode, name_of, vault_folder
@@ -53,7 +53,8 @@ def require_seen(vault: Vault, folder: str, given: str | None) -> None:
     """The refusal has no hash, which would let a retry remove what no one has looked at."""
     hint = "Call list_notes with that folder, look at what it holds, and pass the hash that comes with it as baseHash."
     if given is None:
-        problem = f"{quoted(folder)} is a folder of {len(files_in(vault, folder))} files, and no baseHash was given."
+        files = counted(len(files_in(vault, folder)), "file")
+        problem = f"{quoted(folder)} is a folder of {files}, and no baseHash was given."
         raise Conflict(problem, hint=hint, reason="hash_required")
     if given != folder_hash(vault, folder):
         raise Conflict(f"The folder {quoted(folder)} has changed since it was listed.", hint=hint, reason="stale_hash")

@@ -8,7 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from keepyard.db import vaults
 from keepyard.db.vaults import Role
-from keepyard.errors import Unavailable
+from keepyard.errors import Unavailable, counted
 from keepyard.index import vocabulary
 from keepyard.index.meili import MeiliDown
 from keepyard.index.vectors import searchable_blobs
@@ -95,7 +95,8 @@ def check_feed(services: Services) -> Iterator[Finding]:
         with services.database.read() as connection:
             behind = sum(not indexer.is_level(each.id, cursors.get(each.id)) for each in vaults.every(connection))
         remedy = "A running server catches up unaided. Otherwise, run `keepyard reindex`."
-        yield warning(f"Meilisearch is behind in {behind} vaults.", remedy) if behind else ok("It has every commit.")
+        problem = f"Meilisearch is behind in {counted(behind, 'vault')}."
+        yield warning(problem, remedy) if behind else ok("It has every commit.")
 
 
 def check_model(services: Services) -> Iterator[Finding]:

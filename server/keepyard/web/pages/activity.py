@@ -5,14 +5,13 @@ from typing import Any
 
 from litestar import Response
 
-from keepyard.errors import Conflict
+from keepyard.errors import Conflict, counted
 from keepyard.formats.text import timestamp
 from keepyard.operations.history.deleted import list_deleted, restore_note
 from keepyard.operations.history.listing import get_commit, history
 from keepyard.operations.history.undo import preview_undo_token, undo, undo_token
 from keepyard.operations.notes.moving import move_note
 from keepyard.paths import vault_path
-from keepyard.web.error_text import counted
 from keepyard.web.html import file_url
 from keepyard.web.page import VAULT, Visit, page
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from litestar import Response
 
+from keepyard.errors import counted
 from keepyard.http.replies import json_response
 from keepyard.operations.browse.folders import find_by_name, list_folder
 from keepyard.operations.browse.links import get_graph
 from keepyard.operations.notes.folders import folder_hash
 from keepyard.operations.notes.tags import list_tags, rename_tag
 from keepyard.paths import vault_folder
-from keepyard.web.error_text import counted
 from keepyard.web.page import VAULT, Visit, page
 
 
