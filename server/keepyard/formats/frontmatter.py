@@ -6,7 +6,7 @@ python-frontmatter loads the YAML but cannot find it: it strips the text and giv
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from keepyard.errors import TooLarge
@@ -24,6 +24,8 @@ _WIKILINK = re.compile(r"!?\[\[[^\[\]\n]+\]\]")
 # YAML would read an unquoted [[link]] as nested lists, so its punctuation is hidden in private-use characters.
 _HIDE = {ord(character): 0x10FF00 + number for number, character in enumerate("![]{},:#")}
 _REVEAL = {hidden: shown for shown, hidden in _HIDE.items()}
+_load = lru_cache(1)(safe_yaml.load)
+"""A write reads the same block in the old text, the new text and the reply. `revealed` gives each reader a copy."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def read_frontmatter(text: str, limits: YamlLimits = DEFAULT_LIMITS) -> Frontmat
     block = hide_wikilinks(text[span[0] : span[1]])
     try:
         try:
-            loaded, warning = safe_yaml.load(block, limits), None
+            loaded, warning = _load(block, limits), None
         except MalformedYaml as error:
             loaded = _salvage(block, limits) or ""
             warning = (

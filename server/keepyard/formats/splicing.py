@@ -27,8 +27,7 @@ def with_lines(note: str, start: int, stop: int, text: str) -> str:
     """`note` with `text`, as whole lines, in place of those from `start` to `stop`."""
     end, (first, last) = line_end_of(note), _surroundings(note, start, stop, text)
     before, lines, after = note[first:start], with_line_ends(text, end), note[stop:last]
-    if lines and not _ends_a_line(before):
-        before += end
+    before += (ending := end if lines and not _ends_a_line(before) else "")
     if lines and not lines.endswith(end):
         lines += end
     old, problem = Layout(note[first:last]), None
@@ -38,7 +37,7 @@ def with_lines(note: str, start: int, stop: int, text: str) -> str:
         new = Layout(before + padded + after)
         problem = _disturbed(note, first, old, new, top, bottom) or _swallowed(alone, new, top, bottom)
         if not problem:
-            return f"{note[:first]}{before}{padded}{note[stop:]}"
+            return f"{note[:start]}{ending}{padded}{note[stop:]}"
     raise problem or AssertionError
 
 

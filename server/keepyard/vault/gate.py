@@ -53,12 +53,16 @@ class File:
 
 
 def file_at(storage: Storage, commit: str | None, path: str) -> File | None:
+    return _file_at(storage, storage.repository.read, commit, path)
+
+
+def _file_at(storage: Storage, read_blob: Callable[[str], bytes], commit: str | None, path: str) -> File | None:
     entry = storage.repository.entry(commit, path)
     if entry is None or not entry.is_file:
         return None
     if (size := storage.repository.size(entry.id)) > storage.settings.max_attachment_size:
         raise TooLarge(f"{quoted(path)} is {size_text(size)}, past the limit max_attachment_size.", "Use git for it.")
-    load = partial(storage.repository.read, entry.id)
+    load = partial(read_blob, entry.id)
     if size <= SMALL:
         return File.of(path, entry.id, load())
     return File(path, entry.id, size, Content(storage, path, entry.id, size).hash(), cache(load))
@@ -91,7 +95,9 @@ class Writing:
         """Others' changes, to other paths, that will land just before this one and that `head` does not show."""
         self._parsed: deque[Parsed] = deque(maxlen=2)
         """A file's old version and its new one. A push of many files must not keep them all."""
-        self._file_at = lru_cache(1)(partial(file_at, storage))
+        self.read_blob = lru_cache(1)(storage.repository.read)
+        """The operation and several checks each ask for the version that is being replaced."""
+        self._file_at = lru_cache(1)(partial(_file_at, storage, self.read_blob))
 
     @property
     def head(self) -> str | None:

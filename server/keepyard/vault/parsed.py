@@ -4,7 +4,7 @@ from functools import cached_property
 
 from keepyard.formats.frontmatter import Frontmatter, read_frontmatter
 from keepyard.formats.safe_yaml import YamlLimits
-from keepyard.formats.text import decode
+from keepyard.formats.text import Decoded, decode
 
 
 class Parsed:
@@ -13,9 +13,9 @@ class Parsed:
         self._limits = limits
 
     @cached_property
-    def text(self) -> str:
-        return decode(self.content).text
+    def decoded(self) -> Decoded:
+        return decode(self.content)
 
     @cached_property
     def frontmatter(self) -> Frontmatter:
-        return read_frontmatter(self.text, self._limits)
+        return read_frontmatter(self.decoded.text, self._limits)

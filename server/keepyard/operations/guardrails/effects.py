@@ -88,7 +88,7 @@ def _touches_a_pin(writing: Writing, change: Change) -> bool:
     if not (is_note(change.path) or writing.storage.kind.all_text):
         return False
     before, limit = repository.entry(writing.head, change.path), settings.max_note_size
-    old = repository.read(before.id) if before and before.is_file and repository.size(before.id) <= limit else None
+    old = writing.read_blob(before.id) if before and before.is_file and repository.size(before.id) <= limit else None
     versions = old, change.content if (change.size or 0) <= limit else None
     return any(standing_of(writing.parsed(data).frontmatter).pinned for data in versions if data)
 

@@ -97,7 +97,7 @@ def _composed(
     part = part_of(current.hash, arguments.base_hash)
     if not part and arguments.base_hash not in (None, current.hash):
         raise writing.wrong_hash(path, current, arguments.base_hash)
-    was = (decoded := as_text(vault, current)).text
+    was = (decoded := as_text(vault, current, writing)).text
     text, overwrites = edited(vault, was, arguments)
     if overwrites and arguments.base_hash is None:
         raise writing.conflict(path, current, *NEEDS_HASH)

@@ -6,7 +6,7 @@ from keepyard.formats.safe_yaml import YamlLimits
 from keepyard.formats.standing import unread_expiry
 from keepyard.formats.text import Decoded, decode
 from keepyard.paths import VaultPath, is_note, is_task, vault_path
-from keepyard.vault.gate import File
+from keepyard.vault.gate import File, Writing
 from keepyard.vault.handle import Vault
 
 
@@ -17,13 +17,14 @@ def text_path(vault: Vault, raw: str) -> VaultPath:
     return path
 
 
-def as_text(vault: Vault, file: File) -> Decoded:
+def as_text(vault: Vault, file: File, writing: Writing | None = None) -> Decoded:
+    """With `writing`, the gate's checks need not decode the file again."""
     if file.size > (limit := vault.storage.settings.max_note_size):
         raise TooLarge(
             f"{quoted(file.path)} is larger than the limit of {size_text(limit)} (max_note_size).",
             "Open it through git, and split it.",
         )
-    return decode(file.content)
+    return writing.parsed(file.content).decoded if writing else decode(file.content)
 
 
 def warning_for(vault: Vault, path: str, decoded: Decoded) -> str | None:

@@ -65,7 +65,7 @@ def _edited(writing: Writing, change: Change, text: str) -> str:
     largest = min(2 * (change.size or 0), writing.storage.settings.max_note_size)
     if not (before and before.is_file) or repository.size(before.id) > largest:
         return text
-    was = _text(writing, repository.read(before.id))
+    was = _text(writing, writing.read_blob(before.id))
     blocks = range(0, min(len(was), len(text)) - _BLOCK, _BLOCK)
     top = next((at for at in blocks if text[at : at + _BLOCK] != was[at : at + _BLOCK]), blocks[-1] if blocks else 0)
     below = range(0, min(len(was), len(text)) - top - _BLOCK, _BLOCK)
@@ -89,4 +89,4 @@ def _already_there(writing: Writing, changeset: ChangeSet) -> set[str]:
 
 def _text(writing: Writing, content: bytes | None) -> str:
     """What is too large to be a note is an attachment, and only its start is read."""
-    return writing.parsed((content or b"")[: writing.storage.settings.max_note_size]).text
+    return writing.parsed((content or b"")[: writing.storage.settings.max_note_size]).decoded.text
