@@ -11,7 +11,7 @@ resources:
 images:
   - name: keepyard
     newName: registry.example.org/keepyard
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: keepyard
     literals:

@@ -1,3 +1,3 @@
 """A self-hosted server where a team and its AI agents share markdown vaults."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
