@@ -95,6 +95,7 @@ CASES = {
     ],
     'note["\\u0301\\u0316".repeat(200000)]': None,
     '[file.name.contains("PLAN"), "Über".containsAny("x", "üB"), "a" == "A"]': [True, True, False],
+    '/^[0-9a-f]{40} [0-9a-f]{64} (\\d{10})$/.matches("a".repeat(40) + " " + "b".repeat(64) + " 0123456789")': True,
     'escapeHTML("<b>\\u00e9\\"")': "&lt;b&gt;é&quot;",
 }
 
@@ -114,6 +115,11 @@ def test_an_expression_has_the_documented_value(source):
         ("__import__('os')", "__import__() is not supported"),
         ("/(a/.matches(b)", "missing )"),
         ("/(a{999}){999}/.matches(b)", "too large"),
+        ("/((){9999}x)*/.matches(b)", "too large"),
+        (f"/{'()' * 4000}/.matches(b)", "too large"),
+        (f"/{'(?:' * 14}ab{')+' * 14}/.matches(b)", "too large"),
+        (f"/(?:{'ab?' * 30}){{999}}/.matches(b)", "too large"),
+        ("/a{0000000000999999}/.matches(b)", "too large"),
         ("/(?R)/.matches(b)", "kind of group"),
         ("/(?x)(a{9 9 9}){9 9 9}/.matches(b)", "kind of group"),
         ('"x".repeat(99).split("").reduce([acc], 0)', "room"),
@@ -142,7 +148,7 @@ def test_a_fault_is_named_and_nothing_grows_without_bound(source, said):
         "1.round(1, 2)",
         "[].__class__",
         "1.round(-999)",
-        '/((){9999}x)*/.matches("x".repeat(99999))',
+        '/((){99}x)*/.matches("x".repeat(99999))',
         "formula",
     ],
 )

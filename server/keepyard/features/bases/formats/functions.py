@@ -18,7 +18,7 @@ from keepyard.features.bases.formats.values import File, Files, Link, Mismatch, 
 from keepyard.paths import fold, folder_of, is_under, name_of
 
 Function = Callable[..., Any]
-_MOST_REPEATS, _MOST_PLACES, _LONGEST_SPLIT = 10_000, 5_000_000, 100_000
+_MOST_PARTS, _MOST_GROUPS, _MOST_PLACES, _LONGEST_SPLIT = 20_000, 2_000, 5_000_000, 100_000
 _FOREIGN_GROUP = re.compile(r"\((?:\?(?![:=!<])|\*)")
 """The engine's own additions, such as recursion, which JavaScript refuses too."""
 
@@ -104,7 +104,7 @@ FILE_FIELDS: dict[str, Callable[[Files, str], Any]] = {
 }
 
 
-@lru_cache(128)
+@lru_cache(32)
 def pattern_of(literal: str) -> Pattern:
     """From `/source/flags`. This engine backtracks as JavaScript's does, and can be stopped when time is up."""
     import regex
@@ -112,15 +112,26 @@ def pattern_of(literal: str) -> Pattern:
     source, _, letters = literal[1:].rpartition("/")
     if _FOREIGN_GROUP.search(re.sub(r"\\.|\[(?:\\.|[^\]\\:])+\]", "x", source)):
         raise Mismatch("it has a kind of group that JavaScript does not")
-    # The engine writes out each counted repeat, so nested ones could fill the memory.
-    if (repeats := math.prod(max(int(each[:9]), 1) for each in re.findall(r"\{\s*(\d+)", source))) > _MOST_REPEATS:
-        raise Mismatch("its counts are too large")
+    parts, groups = _written_out(source)
+    if parts > _MOST_PARTS or groups > _MOST_GROUPS:
+        raise Mismatch("it is too large with its repeats written out")
     flags = {"i": regex.IGNORECASE, "m": regex.MULTILINE, "s": regex.DOTALL}
     try:
-        compiled = regex.compile(source, sum(flags.get(each, 0) for each in set(letters)))
-        return Pattern(compiled, "g" in letters, 1 + repeats * source.count("("))
+        compiled = regex.compile(source, sum(flags.get(each, 0) for each in set(letters)), cache_pattern=False)
+        return Pattern(compiled, "g" in letters, 1 + groups)
     except (regex.error, RecursionError, OverflowError) as error:
         raise Mismatch(str(error)) from None
+
+
+def _written_out(source: str) -> tuple[int, int]:
+    """At most how many parts, and how many groups, the engine makes of a pattern.
+
+    It copies what is repeated once for each time that it must match, and once for the rest. That cannot be stopped, and
+    a run of empty groups takes quadratic time. Every repeated group is counted as if it held all the others.
+    """
+    copies = math.prod(int(count[:9] or 1) + 1 for count in re.findall(r"\)(?:\+|\{\s*0*(\d+))", source))
+    parts = len(source) + sum(int(count[:9]) for count in re.findall(r"(?<!\))\{\s*0*(\d+)", source))
+    return copies * parts, copies * source.count("(")
 
 
 def _matches(run: Run, pattern: Pattern, text: str) -> Iterator[Any]:
