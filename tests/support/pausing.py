@@ -105,7 +105,8 @@ def _run(folder, variables, secret, step, work, arguments, fenced, pipe):
         if step in (next(numbers), name):
             step = None
             pipe.send(("pausing", name))
-            os.kill(os.getpid(), signal.SIGSTOP)
+            # A signal to the whole process may go to another thread, while this one runs on past its step.
+            signal.raise_signal(signal.SIGSTOP)
 
     def watch(event, given):
         is_change = event in _CHANGES or (event == "open" and given[2] & (os.O_WRONLY | os.O_RDWR))
