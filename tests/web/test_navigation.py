@@ -98,6 +98,23 @@ def test_the_switcher_opens_notes_pages_and_vaults_and_runs_commands(browser, ya
     page.wait_for_url("**/login*")
 
 
+def test_the_switcher_is_empty_however_soon_it_is_opened_again(browser, yard):
+    page = browser.person(color_scheme="light")
+    yard.imported(FILES)
+    page.goto(VAULT)
+    page.keyboard.press("Control+k")
+    page.keyboard.type("dark")
+    expect(page.get_by_role("option").first).to_contain_text("theme")
+    page.get_by_role("option").first.evaluate("""async (option) => {
+        await option.click();
+        document.querySelector("[data-open=quick-open]").click();
+    }""")
+    page.keyboard.type("garden")
+    assert page.input_value("#quick-open input") == "garden"
+    page.get_by_role("option", name="Garden plan").first.click()
+    page.wait_for_url("**/notes/Garden%20plan.md")
+
+
 def test_the_switcher_offers_only_what_the_person_may_do(browser, yard):
     page = browser.person("bob")
     yard.imported(FILES)

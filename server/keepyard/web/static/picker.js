@@ -26,7 +26,9 @@ export function picker(dialog, find, pick) {
 
   const suggest = latest(async (signal) => {
     const text = input.value;
-    list.replaceChildren(...(await find(text, signal)).map(option));
+    const choices = await find(text, signal);
+    if (!dialog.open) return;
+    list.replaceChildren(...choices.map(option));
     input.ariaExpanded = list.children.length > 0;
     list.hidden = !list.children.length;
     select(0);
@@ -48,11 +50,12 @@ export function picker(dialog, find, pick) {
     else return;
     event.preventDefault();
   });
-  dialog.addEventListener("close", () => {
+  // Not the `close` event, which waits its turn: quick keys would open the dialog again first, and add to the old text.
+  new MutationObserver(() => {
     if (dialog.open) return;
     input.value = input.dataset.entered = "";
     answered = null;
     list.replaceChildren();
-  });
+  }).observe(dialog, { attributeFilter: ["open"] });
   suggest();
 }
