@@ -39,3 +39,12 @@ def test_no_page_names_a_feature_that_is_not_wired(yard):
                 )
     assert {"/connect", "/vaults", f"{start}/settings"} <= seen
     assert not re.findall(r'export-note|agent template|name="toolset" value="(?:agent|docket|stores)"', pages)
+
+
+def test_a_browser_may_keep_nothing_that_a_script_asks_about_a_vault(yard):
+    http = signed_in(yard, yard.serve())
+    yard.agent().put("plan.md", "Secret.")
+    for path in ("graph", "tree", "switcher?q=plan", "names?name=plan", "search?q=plan", "notes/absent.md"):
+        reply = http.get(f"/v/alice/personal/{path}", headers={"x-requested-with": "fetch"})
+        assert "plan" in reply.text or reply.status_code == 404, path
+        assert reply.headers["cache-control"] == "no-store", path

@@ -108,3 +108,27 @@ def test_the_key_that_saves_a_note_spares_a_capture_being_typed_over_it(page, ag
     save(page, "Add to inbox")
     expect(page.locator("main")).to_contain_text("A thought")
     assert agent.text("a.md") == "one\n"
+
+
+def test_going_back_from_a_choice_that_sends_its_form_shows_the_earlier_choice(page, agent):
+    agent.put("a.md", "[[b]]")
+    page.goto(f"{PERSONAL}/graph?around=a.md")
+    depth = page.get_by_label("How far")
+    earlier, address = depth.input_value(), page.url
+    depth.select_option("3")
+    page.wait_for_url("**depth=3")
+    page.go_back()
+    expect(page.locator("#graph-status")).not_to_contain_text("Loading")
+    assert (depth.input_value(), page.url) == (earlier, address)
+
+
+def test_going_back_to_the_list_of_people_shows_the_roles_that_they_have(page, yard):
+    yard.user("bob")
+    page.goto(f"{PERSONAL}/settings/access")
+    page.get_by_label("User, email or team").fill("bob")
+    save(page, "Share")
+    page.get_by_label("Role of bob").select_option("writer")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Activity").click()
+    page.go_back()
+    expect(page.get_by_label("Role of bob")).to_have_value("reader")

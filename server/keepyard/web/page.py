@@ -194,6 +194,12 @@ def page(
 
     def declare(view: View) -> HTTPRouteHandler:
         async def handle(request: AnyRequest) -> Response[Any]:
+            response = await answer(request)
+            # Otherwise a browser keeps a script's data after sign-out, and Back shows it in place of the page.
+            response.headers.setdefault("cache-control", "no-store")
+            return response
+
+        async def answer(request: AnyRequest) -> Response[Any]:
             body = b""
             try:
                 known = await in_thread(partial(_person, request)) if method == "POST" else None
