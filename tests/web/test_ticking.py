@@ -127,7 +127,8 @@ def test_quick_ticks_all_land_and_a_changed_item_is_left_alone(browser, yard):
     expect(page.get_by_role("checkbox", name="Other", exact=True)).to_be_enabled()
     page.evaluate("for (const box of document.querySelectorAll('[data-offset]')) box.click()")
     text = text.replace("[ ]", "[X]").replace("[x]", "[ ]").replace("[X]", "[x]")
-    expect(page.locator("[data-offset][checked]")).to_have_count(3)
+    # The attribute is set once a tick is saved, and the four are saved in any order.
+    expect(page.locator("[data-offset][checked]:not([aria-label=last])")).to_have_count(3)
     expect(page.locator("[data-offset][checked][aria-label=last]")).to_have_count(0)
     assert agent.text("n.md") == text
     expect(page.locator("main input[name=hash]").first).to_have_value(agent("read_note", path="n.md")["hash"])
@@ -158,3 +159,18 @@ def test_only_a_note_that_can_be_changed_has_controls_and_only_one_with_a_box_lo
     assert offers(bob, f"{PAGE}?property=a") == offers(alice, f"{PAGE}?asOf={commit}") == []
     yard.shell("archive_vault", vault="alice/personal")
     assert offers(alice, PAGE) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("- [ ] Tea\n", "- [x] Tea\n"), ("---\nTea: false\n---\n", "---\nTea: true\n---\n")]
+)
+def test_a_box_that_is_ticked_before_the_scripts_have_run_is_saved(browser, yard, before, after):
+    page, agent = browser.person(), yard.agent()
+    agent.put("n.md", before)
+    # The first change of state comes between the page's being parsed and its scripts.
+    page.add_init_script("""document.addEventListener("readystatechange", () => {
+        document.querySelector("[aria-label=Tea]:not([checked])")?.click();
+    }, { once: true })""")
+    page.goto(PAGE, wait_until="commit")
+    expect(page.locator("[aria-label=Tea][checked]")).to_have_count(1)
+    assert agent.text("n.md") == after

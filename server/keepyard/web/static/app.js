@@ -1,5 +1,5 @@
 // Behaviour that every page has, declared in the markup by data attributes.
-import { report, request, showTimes, singleKeysAct, toast } from "./common.js";
+import { report, request, showTimes, singleKeysAct, tickedEarly, toast } from "./common.js";
 
 const sidebar = document.getElementById("sidebar");
 const sidebarButton = document.querySelector("[data-menu]");
@@ -92,6 +92,7 @@ document.addEventListener("mousedown", ({ target, clientX, clientY }) => {
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit]")) target.form.requestSubmit();
 });
+tickedEarly("[type=checkbox][data-submit]")[0]?.form.requestSubmit();
 
 document.addEventListener("keydown", (event) => {
   const modified = event.ctrlKey || event.metaKey;

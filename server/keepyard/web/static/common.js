@@ -6,6 +6,9 @@ export const singleKeysAct = () => localStorage.getItem("single-keys") !== "off"
 
 export const escapePath = (path) => path.split("/").map(encodeURIComponent).join("/");
 
+/** The boxes that were ticked or cleared while the page was showing, but before the caller was there to hear of it. */
+export const tickedEarly = (selector) => [...document.querySelectorAll(selector)].filter((box) => box.checked !== box.defaultChecked);
+
 /** Fetch from this server as the signed-in person. A failure throws an Error with the server's `body`. */
 export async function request(url, { json, ...options } = {}) {
   const headers = { "X-Requested-With": "fetch", "X-CSRF-Token": csrf };

@@ -1,5 +1,5 @@
 // Saves a tick in the reading view. Each names the version that is on the page, and the server finds the item from there.
-import { request, toast, vault } from "./common.js";
+import { request, tickedEarly, toast, vault } from "./common.js";
 
 const turns = new WeakMap();
 const successors = new Map();
@@ -24,11 +24,13 @@ async function save(box, tick) {
   }
 }
 
-document.addEventListener("change", ({ target: box }) => {
-  if (!box.matches("[data-offset]")) return;
+function changed(box) {
   const { path, hash, commit } = box.closest("[data-commit]").dataset;
   const tick = { path, hash, commit, offset: Number(box.dataset.offset), checked: box.checked };
   // Only the clicks on one box need to arrive in order.
   const before = turns.get(box);
   turns.set(box, before ? before.then(() => save(box, tick)) : save(box, tick));
-});
+}
+
+document.addEventListener("change", ({ target }) => target.matches("[data-offset]") && changed(target));
+tickedEarly("[data-offset]").forEach(changed);
