@@ -5,7 +5,7 @@ import re
 from contextlib import contextmanager
 from functools import cached_property
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from support.programs import ROOT, missing, need
 
@@ -18,12 +18,20 @@ _INTERNALS = re.compile(
     r"|\w\(s\)|\d\dT\d\d:\d\d\S*Z"
 )
 _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_WHILE_LOADING = """({
+    queryAll: () => (document.readyState === "complete" || !document.documentElement ? [] : [document.documentElement]),
+})"""
+# It only keeps a broken test from hanging.
+_PATIENCE = 60_000
+
+expect.set_options(timeout=_PATIENCE)
 
 
 @contextmanager
 def chromium():
     """Playwright keeps an event loop running in this thread, so `asyncio.run` cannot be used while it is open."""
     with sync_playwright() as playwright:
+        playwright.selectors.register("loading", _WHILE_LOADING)
         yield playwright.chromium.launch(executable_path=os.environ.get("CHROMIUM") or need("chromium"), args=_QUIET)
 
 
@@ -42,9 +50,11 @@ class Browser:
     def tab(self, **options):
         """A page with cookies of its own. Options are those of Playwright's `new_context`."""
         context = self.engine.new_context(base_url=self.server.url, **options)
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(_PATIENCE)
         self.contexts.append(context)
         page = context.new_page()
+        # A page shows before its scripts have run. This holds back each action and `expect` until it has loaded.
+        page.add_locator_handler(page.locator("loading=page"), lambda: None)
         page.on("console", lambda message: self._logged(page, message))
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else self._alerted(dialog))

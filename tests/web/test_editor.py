@@ -50,8 +50,6 @@ print("**kept**")
 ![[dot.png|40]]
 """
 
-expect.set_options(timeout=60_000)
-
 
 def opened(page, path):
     page.goto(f"{VAULT}/edit/{path}")

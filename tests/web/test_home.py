@@ -129,7 +129,7 @@ def test_a_new_vault_says_how_to_start_and_shows_its_first_call_without_a_reload
     expect(page.locator("#first-call")).to_contain_text("Waiting")
     assert_accessible(page)
     agent("list_notes", vault="alice/new")
-    expect(page.locator("#first-call")).to_contain_text(re.compile("Connected.*desk", re.S), timeout=30_000)
+    expect(page.locator("#first-call")).to_contain_text(re.compile("Connected.*desk", re.S))
 
 
 def test_a_vault_whose_folder_is_lost_does_not_take_home_down(yard):

@@ -13,8 +13,6 @@ from support.programs import eventually, missing
 VAULT = "/v/alice/personal"
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
 
-expect.set_options(timeout=60_000)
-
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()

@@ -5,7 +5,7 @@ import re
 import wave
 
 import pytest
-from playwright.sync_api import expect as expect_soon
+from playwright.sync_api import expect
 
 from support.browser import PASSWORD, assert_accessible
 from support.deployment import caddy
@@ -16,7 +16,7 @@ WAITING = "It will update when you have finished here."
 
 
 def shows(page, text, where="main"):
-    expect_soon(page.locator(where)).to_contain_text(text, timeout=60_000)
+    expect(page.locator(where)).to_contain_text(text)
 
 
 def refreshes_of(page):
@@ -86,7 +86,7 @@ def test_the_lists_and_the_sidebar_follow(yard, alice):
     shows(alice, "1", "[data-live=approvals].count")
     alice.goto(PLAN)
     yard.human()("deny", id=held["id"])
-    expect_soon(alice.locator("[data-live=approvals].count")).to_have_text("", timeout=60_000)
+    expect(alice.locator("[data-live=approvals].count")).to_have_text("")
 
 
 def test_a_table_follows_the_notes_that_it_lists(yard, alice):
@@ -137,7 +137,7 @@ def test_focus_folds_players_and_the_scroll_position_outlast_an_update(yard, ali
     top = link.bounding_box()["y"]
     agent.put("plan.md", "Added above.\n\n" * 5 + text("New"))
     shows(alice, "New inside")
-    expect_soon(link).to_be_focused()
+    expect(link).to_be_focused()
     assert alice.locator(".prose details[open]").count() == 1 and abs(link.bounding_box()["y"] - top) < 2
     assert not alice.evaluate("document.querySelector('audio').paused")
 
@@ -178,7 +178,7 @@ def test_a_correction_keeps_the_hash_of_the_text_that_it_answers(yard, alice):
     alice.get_by_label("What is true about Tea").fill("Assam, in fact.")
     agent("remember", topic="Coffee", content="Never.")
     shows(alice, "Never.")
-    expect_soon(alice.get_by_label("What is true about Tea")).to_be_focused()
+    expect(alice.get_by_label("What is true about Tea")).to_be_focused()
 
     agent("remember", topic="Tea", content="Sencha.")
     shows(alice, WAITING, "#live")
@@ -208,7 +208,7 @@ def test_a_page_says_when_access_ends_and_shows_nothing_newer(yard, alice, bob):
     shows(bob, "Your access to this vault has ended", "#live")
     assert "Not for Bob" not in bob.content() and elsewhere.inner_text("#live") == ""
     bob.get_by_role("button", name="Dismiss").click()
-    expect_soon(bob.locator("#live")).to_be_empty()
+    expect(bob.locator("#live")).to_be_empty()
 
     bob.goto("/vaults")
     bob.evaluate("document.querySelector('form[action=\"/logout\"]').requestSubmit()")
@@ -234,7 +234,7 @@ def test_the_editor_shows_who_is_there_and_what_they_did(yard, alice, bob):
     shows(alice, "It was moved to moved.md", "#presence")
     shows(alice, "bob is also editing", "#presence")
     bob.close()
-    expect_soon(alice.locator("#presence")).not_to_contain_text("also editing", timeout=60_000)
+    expect(alice.locator("#presence")).not_to_contain_text("also editing")
     person("delete_note", path="moved.md", baseHash=written["hash"])
     shows(alice, "This note was deleted", "#presence")
     assert (alice.input_value("textarea[name=text]:not(dialog *)"), alice.input_value("#editing [name=hash]")) == typed
@@ -260,7 +260,7 @@ def test_a_page_catches_up_after_a_restart(yard, browser, alice):
     yard.configure(port=browser.server.url.rpartition(":")[2])
     yard.serve()
     shows(alice, "While it was down.")
-    expect_soon(alice.locator("#live")).to_be_empty(timeout=60_000)
+    expect(alice.locator("#live")).to_be_empty()
     browser.problems[:] = [each for each in browser.problems if not re.search("ERR_CONNECTION_(REFUSED|RESET)", each)]
 
 
@@ -292,7 +292,7 @@ def test_the_tree_follows_but_not_while_a_name_is_typed(yard, alice):
     row.focus()
     agent.put("another.md", "New.")
     shows(alice, "another", "[data-tree]")
-    expect_soon(row).to_be_focused()
+    expect(row).to_be_focused()
     alice.keyboard.press("F2")
     alice.get_by_label("New name for plan").fill("half typed")
     agent("capture", text="A thought.")
@@ -311,8 +311,8 @@ def test_a_box_keeps_its_item_and_can_be_ticked_after_an_update(yard, alice):
         tea.check()
     agent.put("plan.md", "- [ ] Bread\n- [ ] Milk\n- [ ] Tea\n- [ ] Jam\n")
     shows(alice, "Bread")
-    expect_soon(tea).to_be_focused()
-    expect_soon(tea).not_to_be_checked()
+    expect(tea).to_be_focused()
+    expect(tea).not_to_be_checked()
     with alice.expect_response("**/tick"):
         alice.keyboard.press("Space")
     assert agent.text("plan.md") == "- [ ] Bread\n- [ ] Milk\n- [x] Tea\n- [ ] Jam\n"

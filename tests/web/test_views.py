@@ -93,7 +93,7 @@ def test_a_diagram_with_a_light_theme_of_its_own_gets_light_paper_on_a_dark_page
     page.emulate_media(color_scheme="dark")
     sources = ["%%{init: {'theme': 'forest'}}%%\ngraph LR\n A --> B", "graph LR\n A[theme: tea] --> B", "nosuch"]
     opened(page, yard, "\n\n".join(f"```mermaid\n{each}\n```" for each in sources))
-    expect(page.locator("mermaid-diagram .problem")).to_contain_text("must name a kind of diagram", timeout=60_000)
+    expect(page.locator("mermaid-diagram .problem")).to_contain_text("must name a kind of diagram")
     pictures = page.locator("mermaid-diagram img")
     expect(pictures.first).to_have_css("background-color", "rgb(255, 255, 255)")
     expect(pictures.last).to_have_css("background-color", "rgba(0, 0, 0, 0)")
@@ -158,16 +158,16 @@ def test_a_pdf_opens_at_the_page_that_is_named_and_turns(page, yard):
     files = {"a.pdf": pdf("First", "Second", "Third"), "bad.pdf": b"no", "locked.pdf": pdf("x", encrypted=True)}
     opened(page, yard, "[[a.pdf#page=3|cited]]\n\n![[bad.pdf]]\n\n![[locked.pdf]]\n\n![[a.pdf#page=2]]", **files)
     words = page.locator("pdf-viewer .words")
-    expect(words).to_have_text("Second", timeout=60_000)
+    expect(words).to_have_text("Second")
     has_ink = "(c) => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some((value) => value < 99)"
     assert page.locator("pdf-viewer canvas").evaluate(has_ink)
-    expect(page.locator("pdf-viewer .problem")).to_contain_text(["damaged", "password"], timeout=60_000)
+    expect(page.locator("pdf-viewer .problem")).to_contain_text(["damaged", "password"])
     page.get_by_label("Previous page").click()
     expect(words).to_have_text("First")
     assert_accessible(page)
     page.get_by_text("cited").click()
-    expect(words).to_have_text("Third", timeout=60_000)
-    expect(page.locator("[data-text]")).to_contain_text("Third", timeout=60_000)
+    expect(words).to_have_text("Third")
+    expect(page.locator("[data-text]")).to_contain_text("Third")
 
 
 def test_audio_and_video_play_and_seek(page, yard):

@@ -18,7 +18,7 @@ PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobil
 
 
 def shows(page, text, where="main"):
-    expect(page.locator(where)).to_contain_text(text, timeout=60_000)
+    expect(page.locator(where)).to_contain_text(text)
 
 
 def press(page, name, role="button"):
@@ -176,7 +176,7 @@ def arrange_and_plan(alice, bob, agent):
     bob.wait_for_url("**/Archive/Schedule.md")
     assert agent.read("Archive/Index.md") == "See [[Schedule]]."
     tree.get_by_title("Index").press("Delete")
-    expect(bob.locator("[data-tree]").get_by_title("Index")).to_have_count(0, timeout=60_000)
+    expect(bob.locator("[data-tree]").get_by_title("Index")).to_have_count(0)
 
     run(alice, "captrue", "Capture")
     alice.get_by_label("Text to capture").fill("Call the printer")

@@ -17,7 +17,7 @@ def test_a_dropped_file_is_previewed_and_saved_and_a_note_is_exported(yard, brow
     page = browser.person()
     page.goto(f"{VAULT}/documents")
     page.evaluate(DROP, ["scan.pdf", list(pdf(""))])
-    expect(page.get_by_text("it is scanned")).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("it is scanned")).to_be_visible()
     assert_accessible(page)
     page.evaluate(DROP, ["report.pdf", list(pdf("First <script>alert(1)</script>", "The otter sleeps"))])
     page.get_by_text("First <script>alert(1)</script>").wait_for()

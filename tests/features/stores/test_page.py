@@ -18,8 +18,8 @@ def test_an_admin_reads_and_redacts_a_version_and_archives_the_store(yard, brows
     expect(page.get_by_text(MARKUP)).to_be_visible()
     assert_accessible(page)
     page.get_by_role("button", name="Redact").click()
-    expect(page.get_by_role("link", name="Redacted")).to_be_visible(timeout=60_000)
+    expect(page.get_by_role("link", name="Redacted")).to_be_visible()
     page.get_by_role("button", name="Archive store").click()
-    expect(page.get_by_role("heading", level=1)).to_contain_text("archived", timeout=60_000)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("archived")
     assert [each["content"] for each in store.history()] == [None, "Ask."]
     assert page.request.get("/v/alice/personal/store").status == 404
