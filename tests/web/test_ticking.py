@@ -11,6 +11,7 @@ from keepyard.formats.checkboxes import checkboxes, same_box
 from keepyard.operations.notes import ticking
 from support.browser import assert_accessible
 from support.oauth import csrf_in, signed_in
+from support.programs import eventually
 
 PAGE = "/v/alice/personal/notes/n.md"
 # Each {} is a box that can be ticked.
@@ -161,16 +162,31 @@ def test_only_a_note_that_can_be_changed_has_controls_and_only_one_with_a_box_lo
     assert offers(alice, PAGE) == []
 
 
-@pytest.mark.parametrize(
-    ("before", "after"), [("- [ ] Tea\n", "- [x] Tea\n"), ("---\nTea: false\n---\n", "---\nTea: true\n---\n")]
-)
-def test_a_box_that_is_ticked_before_the_scripts_have_run_is_saved(browser, yard, before, after):
+@pytest.mark.parametrize("text", ["- [ ] Tea\n", "---\nTea: false\n---\n", "---\na: false\nb: false\n---\n- [ ] c\n"])
+def test_boxes_that_are_ticked_before_the_scripts_have_run_are_saved(browser, yard, text):
     page, agent = browser.person(), yard.agent()
-    agent.put("n.md", before)
+    agent.put("n.md", text)
     # The first change of state comes between the page's being parsed and its scripts.
     page.add_init_script("""document.addEventListener("readystatechange", () => {
-        document.querySelector("[aria-label=Tea]:not([checked])")?.click();
+        if (sessionStorage.ticked) return;
+        sessionStorage.ticked = true;
+        for (const box of document.querySelectorAll("main [type=checkbox]")) box.click();
     }, { once: true })""")
     page.goto(PAGE, wait_until="commit")
-    expect(page.locator("[aria-label=Tea][checked]")).to_have_count(1)
-    assert agent.text("n.md") == after
+    eventually(lambda: agent.text("n.md") == text.replace("[ ]", "[x]").replace("false", "true"))
+
+
+def test_going_back_never_sends_a_tick(browser, yard):
+    page, agent = browser.person(), yard.agent()
+    agent.put("n.md", "---\nTea: false\n---\n")
+    page.goto(PAGE)
+    # What a click does when forms.js has run and app.js has not.
+    page.get_by_role("checkbox", name="Tea").evaluate("""box => {
+        box.checked = true;
+        box.dispatchEvent(new Event("input", { bubbles: true }));
+    }""")
+    with page.expect_navigation():
+        page.get_by_role("link", name="Activity").click()
+    page.go_back()
+    expect(page.get_by_role("checkbox", name="Tea")).not_to_be_checked()
+    assert agent.text("n.md") == "---\nTea: false\n---\n"

@@ -92,7 +92,14 @@ document.addEventListener("mousedown", ({ target, clientX, clientY }) => {
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit]")) target.form.requestSubmit();
 });
-tickedEarly("[type=checkbox][data-submit]")[0]?.form.requestSubmit();
+// Submitting a form ends the page. So it waits for the other scripts to save their ticks, and for all forms but one.
+const [lastForm, ...otherForms] = tickedEarly("[type=checkbox][data-submit]").map(({ form }) => form);
+addEventListener("DOMContentLoaded", async () => {
+  for (const form of otherForms) {
+    await request(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) }).catch(report);
+  }
+  lastForm?.requestSubmit();
+});
 
 document.addEventListener("keydown", (event) => {
   const modified = event.ctrlKey || event.metaKey;

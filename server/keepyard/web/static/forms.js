@@ -102,8 +102,8 @@ let unsent = null;
 function takeCharge(form) {
   if (!namesVersion(form)) return;
   form.autocomplete = "off";
-  // The editor has drafts of its own.
-  if (!form.matches("[data-drafts]") && !form.querySelector("[type=password]")) unsent = form;
+  // The editor has drafts of its own, and a box that sends its form would send it if it were ticked again here.
+  if (!form.matches("[data-drafts]") && !form.querySelector("[type=password], [type=checkbox][data-submit]")) unsent = form;
 }
 
 document.addEventListener("input", ({ target }) => takeCharge(target.form));
