@@ -46,5 +46,5 @@ def test_a_browser_may_keep_nothing_that_a_script_asks_about_a_vault(yard):
     yard.agent().put("plan.md", "Secret.")
     for path in ("graph", "tree", "switcher?q=plan", "names?name=plan", "search?q=plan", "notes/absent.md"):
         reply = http.get(f"/v/alice/personal/{path}", headers={"x-requested-with": "fetch"})
-        assert "plan" in reply.text or reply.status_code == 404, path
+        assert reply.status_code == 404 if "absent" in path else reply.is_success and "plan" in reply.text, path
         assert reply.headers["cache-control"] == "no-store", path
