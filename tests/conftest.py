@@ -122,18 +122,11 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.fixture(scope="module")
-def engine():
-    with chromium() as launched:
-        yield launched
-
-
 @pytest.fixture
-def browser(engine, yard):
-    """Chromium on a server of `yard`. Keep these tests in files that run no async test and no `server.tool`."""
-    tabs = Browser(engine, yard)
-    yield tabs
-    tabs.close()
+def browser(yard):
+    """Chromium on a server of `yard`. A test that has it cannot be async, or use `server.tool`."""
+    with chromium() as engine, closing(Browser(engine, yard)) as tabs:
+        yield tabs
 
 
 def pytest_addoption(parser):

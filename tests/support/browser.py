@@ -40,7 +40,7 @@ class Browser:
 
     def __init__(self, engine, yard):
         self.engine, self.yard = engine, yard
-        self.problems, self.contexts = [], []
+        self.problems = []
 
     @cached_property
     def server(self):
@@ -51,7 +51,6 @@ class Browser:
         """A page with cookies of its own. Options are those of Playwright's `new_context`."""
         context = self.engine.new_context(base_url=self.server.url, **options)
         context.set_default_timeout(_PATIENCE)
-        self.contexts.append(context)
         page = context.new_page()
         # A page shows before its scripts have run. This holds back each action and `expect` until it has loaded.
         page.add_locator_handler(page.locator("loading=page"), lambda: None)
@@ -83,9 +82,9 @@ class Browser:
             self.problems.append(f"asked for {request.url}")
 
     def close(self):
+        """Quits Chromium. Asked to close only a tab, it may never answer if that tab is between two pages."""
         problems = list(self.problems)
-        for context in self.contexts:
-            context.close()
+        self.engine.close()
         assert problems == []
 
 
