@@ -140,9 +140,14 @@ class StoragePool:
 
     def get(self, vault_id: str) -> Storage:
         with self._guard:
-            storage = self._open.pop(vault_id, None) or self.open_aside(vault_id)
-            storage.used = time.monotonic()
-            self._open[vault_id] = storage
+            if storage := self._open.get(vault_id):
+                storage.used = time.monotonic()
+                self._open.move_to_end(vault_id)
+                return storage
+        # Opening waits for the disk, and calls to other vaults must not wait with it.
+        opened = self.open_aside(vault_id)
+        with self._guard:
+            storage = self._open.setdefault(vault_id, opened)
             evicted = self._open.popitem(last=False)[1] if len(self._open) > self.settings.open_vaults else None
         if evicted:
             evicted.index.close()
