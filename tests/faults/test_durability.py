@@ -14,6 +14,8 @@ def test_killing_the_server_under_writes_loses_nothing(db_yard):
 def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(db_yard):
     """Killing a process cannot reveal a missing fsync, since the kernel still holds its writes. Tracing it can."""
     yard, agent = db_yard, db_yard.agent()
+    # This process makes the journal, and the server cannot know whether it lived to flush that.
+    agent("list_notes")
     trace = yard.folder / "trace"
     calls = "trace=fsync,fdatasync,rename,renameat,renameat2,link,linkat,write,writev,sendto"
     strace = [need("strace"), "-f", "--seccomp-bpf", "-y", "-s", "600", "-e", calls, "-o", trace]
@@ -42,6 +44,8 @@ def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(db_yard):
         assert places(synced + re.escape(found[1]))[0] < number, "an object is whole before it has its name"
         assert any(number < each < journal for each in places(f"{synced}{re.escape(found[2])}>"))
     assert journal < places(f"{synced}{drafts}ref>")[0] < moved
+    for folder in (r"\.git", r"\.git/keepyard"):
+        assert any(each < moved for each in places(f"{synced}/{folder}>")), "the journal's name is on disk too"
     for file in ("refs/heads", f"{drafts}draft", "/deep"):
         assert any(moved < each < reply for each in places(f"{synced}{file}>")), file
     audited = f"{synced}keepyard.db-wal>" if yard.services.database.file else "sendto.*INSERT INTO audit_files"

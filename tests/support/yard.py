@@ -11,7 +11,7 @@ from keepyard.access.caller import Caller, new_request_id
 from keepyard.access.credentials import authenticate
 from keepyard.db.engine import Database
 from keepyard.durable import private_folder
-from keepyard.errors import KeepyardError
+from keepyard.errors import KeepyardError, NotFound
 from keepyard.operations.common.call import call
 from keepyard.operations.common.operation import catalogue
 from keepyard.operations.common.services import Context, Services, utc_now
@@ -53,7 +53,7 @@ class Client:
         """Create or replace a note, reading it first."""
         try:
             base = self("read_note", path=path, **arguments)["hash"]
-        except KeepyardError:
+        except NotFound:
             base = None
         return self("write_note", path=path, content=content, baseHash=base, **arguments)
 

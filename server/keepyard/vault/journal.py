@@ -24,8 +24,7 @@ class Journal:
         self.file = state / "journal"
         if not self.file.exists():
             self.file.touch(0o600)
-            sync_path(state)
-            sync_path(state.parent)
+        self._is_name_synced = False
 
     def pending(self) -> bool:
         return self.file.stat().st_size > 0
@@ -39,6 +38,11 @@ class Journal:
             file.write("\n".join(lines).encode())
             file.flush()
             os.fsync(file.fileno())
+        # Whoever made the file may have been a reader, or have died since, so each writer sees to this once.
+        if not self._is_name_synced:
+            sync_path(self.file.parent)
+            sync_path(self.file.parent.parent)
+            self._is_name_synced = True
 
     def read(self) -> list[Intent]:
         """A torn journal gives some or none. The branch is then at none of them: it moves once all are on disk."""
