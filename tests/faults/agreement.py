@@ -1,6 +1,7 @@
 """What must hold in a vault once it is at rest, whatever happened to it."""
 
 from keepyard.vault import upkeep
+from support.folders import notes_checked_out
 from support.programs import git
 
 
@@ -19,7 +20,7 @@ def assert_agreement(yard, client, expected):
     upkeep.tidy(yard.storage(), settle=0)
     stored = files_in_git(root)
     assert stored == expected, f"git has {stored}, not {expected}"
-    assert {file.relative_to(root).as_posix(): file.read_text() for file in root.rglob("*.md")} == expected
+    assert notes_checked_out(root) == expected
     assert client.items("list_notes", limit=100_000) == sorted(expected)
     audited = yard.sql("SELECT commit_id FROM audit WHERE commit_id IS NOT NULL AND outcome = 'ok' ORDER BY id DESC")
     assert [commit for (commit,) in audited] == git(root, "rev-list", "HEAD").split()

@@ -10,6 +10,7 @@ import pytest
 
 from support.backups import archive_of, restored
 from support.clones import Clone
+from support.folders import notes_checked_out
 from support.phones import NEWEST, PLUGINS, Phone, PhoneFailed
 from support.programs import git
 
@@ -29,15 +30,11 @@ def mixed_names(agent):
         agent.put(path, f"{path}\n")
 
 
-def notes(root):
-    return {str(file.relative_to(root)): file.read_text() for file in root.rglob("*.md")}
-
-
 def assert_sound(yard, server, client):
     assert "error" not in git(yard.checkout(), "fsck", "--strict", check=False)
     assert "for this device" not in git(yard.checkout(), "log", "--all")
     clone = Clone(yard, server, client, "alice/personal", "--config=transfer.fsckObjects=true")
-    assert notes(clone.root) == notes(yard.checkout())
+    assert notes_checked_out(clone.root) == notes_checked_out(yard.checkout())
 
 
 @both_versions
@@ -53,7 +50,9 @@ def test_a_phones_push_lands_whenever_an_agent_writes(yard, server, agent, libra
     phone.commit({"mine.md": "two"})
     phone.push()
     assert phone.pull()["fastForward"]
-    assert notes(phone.root) == notes(yard.checkout()) and len(notes(phone.root)) == 5
+    assert (
+        notes_checked_out(phone.root) == notes_checked_out(yard.checkout()) and len(notes_checked_out(phone.root)) == 5
+    )
     assert agent.text("mine.md") == "two" and mine in git(yard.checkout(), "rev-list", "main")
 
 
@@ -101,7 +100,7 @@ def test_names_that_sort_otherwise_in_utf16_sync_again_and_again(yard, server, a
     agent.put("theirs.md", "last")
     phone.push()
     assert phone.pull()["fastForward"] and phone.pull()["alreadyMerged"]
-    assert notes(phone.root) == notes(yard.checkout())
+    assert notes_checked_out(phone.root) == notes_checked_out(yard.checkout())
     assert [each["token"] for each in agent.items("history", path=IDEAS)][:-1] == ["phone"] * 4
     assert_sound(yard, server, person)
 
@@ -121,7 +120,7 @@ def test_two_phones_with_one_token_both_sync_such_names(yard, server, agent, mix
         second.push()
     for phone in (first, second):
         phone.pull()
-        assert notes(phone.root) == notes(yard.checkout())
+        assert notes_checked_out(phone.root) == notes_checked_out(yard.checkout())
     assert (agent.text("first.md"), agent.text("second.md")) == ("1", "1")
     assert_sound(yard, server, person)
 
@@ -147,7 +146,7 @@ def test_a_phone_carries_on_when_its_original_commits_are_lost_as_in_a_restore(y
         agent.put("theirs.md", str(number))
         phone.pull()
         phone.push()
-    assert notes(phone.root) == notes(yard.checkout())
+    assert notes_checked_out(phone.root) == notes_checked_out(yard.checkout())
     assert git(yard.checkout(), "log", "--format=%s").count("vault backup") == 4
     assert_sound(yard, server, person)
 
@@ -162,7 +161,10 @@ def test_a_backup_has_what_a_phone_pushed_and_not_its_own_repository(yard, serve
     with tarfile.open(fileobj=io.BytesIO(archive)) as opened:
         assert not [name for name in opened.getnames() if "originals" in name]
     copy = restored(yard, archive)
-    assert notes(copy.checkout()) == notes(yard.checkout()) and notes(copy.checkout())[IDEAS] == "from the phone\n"
+    assert (
+        notes_checked_out(copy.checkout()) == notes_checked_out(yard.checkout())
+        and notes_checked_out(copy.checkout())[IDEAS] == "from the phone\n"
+    )
     assert not copy.storage().repository.has(original)
     git(copy.checkout(), "fsck", "--strict")
 
@@ -242,4 +244,4 @@ def test_a_phone_that_was_away_undoes_nothing_however_often_another_has_synced(y
     away.pull()
     away.push()
     busy.pull()
-    assert sorted(notes(busy.root)) == agent.items("list_notes") == ["laptop.md", "mine.md", "theirs.md"]
+    assert sorted(notes_checked_out(busy.root)) == agent.items("list_notes") == ["laptop.md", "mine.md", "theirs.md"]

@@ -29,6 +29,6 @@ def traces(yard, vault="alice/personal"):
     return found + ["git objects"] * any(form in objects for form in forms)
 
 
-def holding(folder):
-    """The files below it that hold the secret."""
-    return subprocess.run(["grep", "-rla", SECRET, folder], capture_output=True).stdout.splitlines()
+def holding(folder, text=SECRET):
+    """The files below it that hold the text."""
+    return subprocess.run(["grep", "-rlaFe", text, folder], capture_output=True).stdout.splitlines()

@@ -10,6 +10,7 @@ from keepyard.git import ref_writing
 from keepyard.operations.admin.vault_removal import remove_vault
 from keepyard.operations.purging import sweep
 from keepyard.vault import failpoints, transaction
+from support.folders import paths_below
 from support.grouping import three_together
 from support.pausing import drop_objects, no_fence, paused, purge_secret, repack
 from support.programs import git
@@ -27,7 +28,7 @@ def shared_state(yard):
     """The refs, the journal, git's index and locks, the checkout's files and the audited commits."""
     root = yard.checkout()
     inside = [file for name in ("keepyard/journal", "index*", "refs/**/*") for file in root.glob(f".git/{name}")]
-    outside = [file for file in root.rglob("*") if ".git" not in file.parts]
+    outside = paths_below(root, with_git=False)
     files = {file: file.read_bytes() for file in inside + outside if file.is_file()}
     return files, yard.sql("SELECT commit_id FROM audit WHERE commit_id IS NOT NULL ORDER BY id")
 

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from support.folders import checked_out
 from support.programs import git
 
 FILES = {
@@ -12,11 +13,6 @@ FILES = {
     ".gitattributes": b"* text=auto eol=lf\n",
     ".obsidian/app.json": b"{}",
 }
-
-
-def files_in(root):
-    found = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.relative_to(root).parts)
-    return {str(path.relative_to(root)): path.read_bytes() for path in found}
 
 
 def create(yard, source):
@@ -43,8 +39,8 @@ def test_a_folder_is_copied_byte_for_byte_and_left_alone(yard):
     source = yard.folder_of(files)
     result, root = create(yard, source)
     assert result["notes"] == 2
-    assert files_in(source) == files
-    assert files_in(root) == files | {".gitignore": b"*.md\n" + (yard.checkout() / ".gitignore").read_bytes()}
+    assert checked_out(source) == files
+    assert checked_out(root) == files | {".gitignore": b"*.md\n" + (yard.checkout() / ".gitignore").read_bytes()}
     assert not (source / ".git").exists()
     assert yard.agent().text("a.md", vault="alice/new") == "one\r\ntwo\r\n"
     assert "workspace" not in git(root, "ls-files")

@@ -11,6 +11,7 @@ from websockets.exceptions import InvalidStatus
 
 from keepyard.web.live import presence, watcher
 from keepyard.web.live.watcher import Watcher
+from support.folders import paths_below
 from support.live import PERSONAL, Stream, cookies_of, report_of, socket_url, watching
 from support.oauth import PASSWORD, csrf_in, signed_in
 from support.pooler import pooled
@@ -171,7 +172,7 @@ def test_a_stream_ends_with_its_vault_and_leaves_no_presence(yard, server):
     eventually(lambda: list(folder.glob("*")))
     yard.cli("vault", "delete", "alice/doomed", "--yes")
     assert stream.next() == 4404
-    eventually(lambda: not list(yard.data.rglob("presence/*")))
+    eventually(lambda: not any(path.parent.name == "presence" for path in paths_below(yard.data)))
 
 
 def test_strangers_and_other_sites_are_refused(yard, server):

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from support.folders import checked_out
 from support.importing import brought, chatgpt, counts, remarks, staged, zipped
 
 A, B, C, D = ("a" * 32, "b" * 32, "c" * 32, "d" * 32)
@@ -12,9 +13,7 @@ KEY = "ghp_" + "aB3d" * 9
 
 
 def files(yard):
-    root = yard.checkout()
-    found = (each.relative_to(root).as_posix() for each in root.rglob("*") if each.is_file())
-    return sorted(each for each in found if not each.startswith("."))
+    return sorted(each for each in checked_out(yard.checkout()) if not each.startswith("."))
 
 
 def test_notes_keep_their_bytes_and_what_cannot_come_is_named(yard, person):

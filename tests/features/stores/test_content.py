@@ -15,6 +15,7 @@ from keepyard.operations.purging.deleted import finish_deletions
 from keepyard.vault.lock import VaultLock
 from support.backups import archive_of, restored
 from support.crashing import crash
+from support.folders import paths_below
 from support.stores import MemoryStore, token_id
 from support.yard import Client
 
@@ -254,7 +255,7 @@ def test_a_deleted_store_leaves_no_content_behind(yard, crashes, monkeypatch):
         finish_deletions(yard.services, threading.Event())
     else:
         store("delete_memory_store")
-    assert not [path for path in yard.data.rglob(f"*{store.id}*") if path.suffix != ".lock"]
+    assert not [path for path in paths_below(yard.data) if store.id in path.name and path.suffix != ".lock"]
     assert yard.sql("SELECT (SELECT count(*) FROM memory_versions) + (SELECT count(*) FROM mounts)") == [(0,)]
     assert "no memory stores" in agent("store_view")["text"]
 

@@ -6,6 +6,7 @@ import pytest
 
 from support.crashing import crash
 from support.meili import Meilisearch, feed
+from support.purging import holding
 from support.stores import MemoryStore
 
 SECRET = "correcthorsebatterystaple"
@@ -18,7 +19,7 @@ def store(yard):
 
 def holders(store, text=SECRET):
     """Where the text is still to be found: in git's objects, or in any file of the data and cache folders."""
-    files = [file for file in store.yard.data.rglob("*") if file.is_file() and text.encode() in file.read_bytes()]
+    files = holding(store.yard.data, text)
     return files + ["git"] * (text.encode() in store.git("cat-file", "--batch-all-objects", "--batch"))
 
 

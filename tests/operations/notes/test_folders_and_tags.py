@@ -13,6 +13,7 @@ from keepyard.index.locking import lock_of
 from keepyard.vault import failpoints, upkeep
 from support.agents import agent_of
 from support.crashing import crash
+from support.folders import paths_below
 from support.programs import git
 
 FILES = {
@@ -31,7 +32,7 @@ def agent(yard):
 
 def on_disk(yard):
     root = yard.checkout("alice/imported")
-    found = {str(file.relative_to(root)): file for file in root.rglob("[!.]*") if ".git" not in file.parts}
+    found = {str(file.relative_to(root)): file for file in paths_below(root, with_git=False) if file.name[0] != "."}
     return {path: file.is_file() and file.read_bytes() for path, file in found.items()}
 
 
