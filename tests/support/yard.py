@@ -52,7 +52,7 @@ class Client:
     def put(self, path, content, **arguments):
         """Create or replace a note, reading it first."""
         try:
-            base = self("read_note", path=path, **arguments)["hash"]
+            base = self("read_note", path=path, vault=arguments.get("vault"))["hash"]
         except NotFound:
             base = None
         return self("write_note", path=path, content=content, baseHash=base, **arguments)
