@@ -1,9 +1,13 @@
+import os
 import re
 import sys
+from pathlib import Path
 
 from bench.wire import Wire
 from faults.soak import soak
+from keepyard.vault import failpoints
 from support.programs import eventually, need
+from support.purging import SECRET, purge
 
 
 def test_killing_the_server_under_writes_loses_nothing(db_yard):
@@ -51,3 +55,15 @@ def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(db_yard):
     audited = f"{synced}keepyard.db-wal>" if yard.services.database.file else "sendto.*INSERT INTO audit_files"
     assert any(moved < each < reply for each in places(audited))
     assert not places("tmp_object_git2_"), "libgit2 would hold the interpreter's lock while it flushed"
+
+
+def test_a_purges_plan_is_on_disk_before_it_is_followed(yard, person, monkeypatch):
+    """A restored vault gets the plan's folder when it is first opened, so that folder's name needs a flush too."""
+    person.put("a.md", SECRET)
+    events, flush = [], os.fsync
+    monkeypatch.setattr(failpoints, "passed", events.append)
+    monkeypatch.setattr(
+        os, "fsync", lambda each: (events.append(Path(f"/proc/self/fd/{each}").resolve().name), flush(each))
+    )
+    purge(person, text=SECRET)
+    assert events[events.index("purge-objects") + 1 : events.index("purge-plan")] == ["purge.new", "keepyard", ".git"]

@@ -76,6 +76,7 @@ def carry_out(storage: Storage, target: Target, rewrite: Rewrite, event: Event) 
     sync_path(draft)
     draft.rename(storage.state / _PLAN)
     sync_path(storage.state)
+    sync_path(storage.state.parent)
     failpoints.passed("purge-plan")
     return _follow(storage, plan)
 
