@@ -7,7 +7,7 @@ from keepyard.git.repository import Repository
 from keepyard.vault import storage
 
 
-def test_a_vault_that_is_slow_to_open_holds_up_no_other(yard, agent, monkeypatch):
+def test_the_pool_serves_other_vaults_while_it_opens_one(yard, agent, monkeypatch):
     other, opener, answers = yard.imported({"a.md": "text"}), threading.current_thread(), []
 
     def slow(root):

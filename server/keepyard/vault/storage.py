@@ -144,7 +144,7 @@ class StoragePool:
                 storage.used = time.monotonic()
                 self._open.move_to_end(vault_id)
                 return storage
-        # Opening waits for the disk, and calls to other vaults must not wait with it.
+        # Every call needs the guard, so it is not held while opening waits for the disk.
         opened = self.open_aside(vault_id)
         with self._guard:
             storage = self._open.setdefault(vault_id, opened)

@@ -92,7 +92,7 @@ document.addEventListener("mousedown", ({ target, clientX, clientY }) => {
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-submit]")) target.form.requestSubmit();
 });
-// Submitting a form ends the page. So it waits for the other scripts to save their ticks, and for all forms but one.
+// Submitting a form ends the page. So it waits for the other scripts to send their ticks, and for all forms but one.
 const [lastForm, ...otherForms] = tickedEarly("[type=checkbox][data-submit]").map(({ form }) => form);
 addEventListener("DOMContentLoaded", async () => {
   for (const form of otherForms) {
