@@ -1,3 +1,4 @@
+import faulthandler
 import gc
 import os
 import subprocess
@@ -7,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import pytest
+from _pytest.faulthandler import fault_handler_stderr_fd_key
 from argon2 import PasswordHasher
 from hypothesis import HealthCheck, settings
 
@@ -137,6 +139,12 @@ def pytest_addoption(parser):
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since some test is always waiting for a disk or another process."""
     return min((os.cpu_count() or 1) + 1, 12)
+
+
+def pytest_runtest_teardown(item):
+    """pytest lifts its time limit when a test fails, which is when the teardown is most likely to hang."""
+    if seconds := float(item.config.getini("faulthandler_timeout")):
+        faulthandler.dump_traceback_later(seconds, exit=True, file=item.config.stash[fault_handler_stderr_fd_key])
 
 
 def pytest_collection_finish():

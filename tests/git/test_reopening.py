@@ -1,18 +1,13 @@
 import gc
 import threading
-from contextlib import suppress
-from pathlib import Path
 
 from keepyard.git.repository import Repository
+from support.folders import open_files
 from support.programs import git
 
 
 def open_packs(root):
-    found = []
-    for descriptor in Path("/proc/self/fd").iterdir():
-        with suppress(FileNotFoundError):
-            found.append(descriptor.readlink())
-    return [file for file in found if file.is_relative_to(root) and file.suffix == ".pack"]
+    return [file for file in open_files() if file.is_relative_to(root) and file.suffix == ".pack"]
 
 
 def packed(root):

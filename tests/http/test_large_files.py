@@ -8,13 +8,13 @@ import threading
 import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 import pytest
 
 from keepyard.http import downloads
 from keepyard.http.streaming import Download
+from support.folders import open_files
 from support.programs import eventually
 from support.sockets import begun, begun_clone, programs_in, status_of
 
@@ -62,11 +62,7 @@ def within_memory(size):
 
 
 def is_open(file):
-    for descriptor in Path("/proc/self/fd").iterdir():
-        with suppress(OSError):
-            if descriptor.readlink() == file:
-                return True
-    return False
+    return file in open_files()
 
 
 def test_no_way_of_asking_for_a_file_loads_it_whole(http):

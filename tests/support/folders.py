@@ -1,6 +1,7 @@
 """Lists folders that a server may be changing. `Path.rglob` fails if one disappears, as git's do in a repack."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -20,3 +21,12 @@ def checked_out(root):
 
 def notes_checked_out(root):
     return {path: content.decode() for path, content in checked_out(root).items() if path.endswith(".md")}
+
+
+def open_files():
+    """Those of this process."""
+    found = []
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(FileNotFoundError):
+            found.append(descriptor.readlink())
+    return found

@@ -1,5 +1,6 @@
 """Purging a secret, and looking for what is left of it."""
 
+import os
 import subprocess
 
 SECRET = "hunter2zebraquartz"
@@ -18,12 +19,7 @@ def purge(admin, **target):
 def traces(yard, vault="alice/personal"):
     """Every file of the data and cache folders, and git's objects, that holds the secret."""
     forms = [SECRET.encode(), SECRET.encode("utf-16-le")]
-    # In a child, because closing a SQLite file here would drop this process's locks on it.
-    found = [
-        line
-        for pattern in ("".join(f"\\x{byte:02x}" for byte in form) for form in forms)
-        for line in subprocess.run(["grep", "-rlaP", pattern, yard.data], capture_output=True).stdout.splitlines()
-    ]
+    found = [file for form in forms for file in _files_with(form, yard.data)]
     objects = git(yard.checkout(vault), "cat-file", "--batch-all-objects", "--batch").encode("latin-1")
     git(yard.checkout(vault), "fsck", "--strict", "--full")
     return found + ["git objects"] * any(form in objects for form in forms)
@@ -31,4 +27,15 @@ def traces(yard, vault="alice/personal"):
 
 def holding(folder, text=SECRET):
     """The files below it that hold the text."""
-    return subprocess.run(["grep", "-rlaFe", text, folder], capture_output=True).stdout.splitlines()
+    return _files_with(text.encode(), folder)
+
+
+def _files_with(content, folder):
+    """In a child, because closing a SQLite file here would drop this process's locks on it."""
+    pattern = "".join(f"\\x{byte:02x}" for byte in content)
+    done = subprocess.run(
+        ["grep", "-rlaP", pattern, "."], cwd=folder, capture_output=True, env=os.environ | {"LC_ALL": "C"}
+    )
+    # A server may delete a file during the search.
+    assert all(line.endswith(b"No such file or directory") for line in done.stderr.splitlines()), done.stderr
+    return done.stdout.splitlines()

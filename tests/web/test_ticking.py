@@ -174,6 +174,7 @@ def test_boxes_that_are_ticked_before_the_scripts_have_run_are_saved(browser, ya
     }, { once: true })""")
     page.goto(PAGE, wait_until="commit")
     eventually(lambda: agent.text("n.md") == text.replace("[ ]", "[x]").replace("false", "true"))
+    expect(page.locator("main [type=checkbox]").first).to_be_checked()
 
 
 def test_going_back_never_sends_a_tick(browser, yard):

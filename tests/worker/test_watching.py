@@ -10,6 +10,7 @@ from keepyard.index.locking import locked
 from keepyard.vault import upkeep
 from keepyard.vault.watching import Watcher, fingerprint
 from keepyard.worker.jobs import sweeping
+from support.folders import open_files
 from support.programs import eventually, git, missing
 
 
@@ -97,8 +98,7 @@ def test_a_served_vault_is_repacked_and_lets_go_of_its_old_packs(yard, agent):
     assert packing.usage(git_dir).packs == 1
 
     def deleted_packs():
-        held = [os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()]
-        return [name for name in held if str(git_dir) in name and "deleted" in name]
+        return [name for name in map(str, open_files()) if str(git_dir) in name and "deleted" in name]
 
     eventually(lambda: not deleted_packs())
 
