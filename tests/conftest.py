@@ -113,6 +113,19 @@ def colleague(yard):
 
 
 @pytest.fixture
+def flushes(monkeypatch):
+    """The names of the files and folders that this process flushes, in order."""
+    names, flush = [], os.fsync
+
+    def noted(descriptor):
+        names.append(os.path.basename(os.readlink(f"/proc/self/fd/{descriptor}")))
+        flush(descriptor)
+
+    monkeypatch.setattr(os, "fsync", noted)
+    return names
+
+
+@pytest.fixture
 def anyio_backend():
     return "asyncio"
 

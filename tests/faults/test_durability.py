@@ -1,7 +1,5 @@
-import os
 import re
 import sys
-from pathlib import Path
 
 from bench.wire import Wire
 from faults.soak import soak
@@ -57,13 +55,10 @@ def test_objects_journal_branch_and_audit_are_on_disk_before_the_reply(db_yard):
     assert not places("tmp_object_git2_"), "libgit2 would hold the interpreter's lock while it flushed"
 
 
-def test_a_purges_plan_is_on_disk_before_it_is_followed(yard, person, monkeypatch):
+def test_a_purges_plan_is_on_disk_before_it_is_followed(person, flushes, monkeypatch):
     """A restored vault gets the plan's folder when it is first opened, so that folder's name needs a flush too."""
     person.put("a.md", SECRET)
-    events, flush = [], os.fsync
-    monkeypatch.setattr(failpoints, "passed", events.append)
-    monkeypatch.setattr(
-        os, "fsync", lambda each: (events.append(Path(f"/proc/self/fd/{each}").resolve().name), flush(each))
-    )
+    monkeypatch.setattr(failpoints, "passed", flushes.append)
     purge(person, text=SECRET)
-    assert events[events.index("purge-objects") + 1 : events.index("purge-plan")] == ["purge.new", "keepyard", ".git"]
+    start, end = map(flushes.index, ("purge-objects", "purge-plan"))
+    assert flushes[start + 1 : end] == ["purge.new", "keepyard", ".git"]

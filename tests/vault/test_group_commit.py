@@ -4,7 +4,6 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from vault.test_recovery import AFTER_COMMIT, BEFORE_COMMIT, assert_in_order
@@ -198,18 +197,14 @@ def test_a_reply_does_not_wait_for_the_index_which_a_server_then_brings_up_to_da
 
 
 def test_a_large_group_takes_no_more_flushes_than_a_small_one_and_its_pack_is_whole_before_the_journal(
-    yard, agent, monkeypatch
+    yard, agent, flushes
 ):
     def flushed(count):
-        names.clear()
+        flushes.clear()
         together(*(write(agent, f"{count}-{number}.md", f"{number}") for number in range(count)))
-        return [name for name in names if not name.startswith("draft")]
+        return [name for name in flushes if not name.startswith("draft")]
 
-    names, flush = [], os.fsync
     agent.put("first.md", "")
-    monkeypatch.setattr(
-        os, "fsync", lambda each: (names.append(Path(f"/proc/self/fd/{each}").resolve().name), flush(each))
-    )
     few, many = flushed(3), flushed(20)
     assert [name[:7] for name in few] == [name[:7] for name in many]
     assert [name[:7] for name in many[:4]] == ["tmp_obj", "tmp_obj", "pack", "journal"]
